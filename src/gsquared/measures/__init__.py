@@ -1,0 +1,1 @@
+"""The measure protocol, the registry, and one module or folder per measure."""

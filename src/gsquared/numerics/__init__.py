@@ -1,0 +1,1 @@
+"""Compiler options, vector arithmetic, ranks and scores."""

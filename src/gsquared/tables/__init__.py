@@ -1,0 +1,1 @@
+"""Reading files, and turning arrays and frames into typed columns."""
