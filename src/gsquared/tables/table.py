@@ -27,6 +27,8 @@ class Column:
     labels: tuple[str, ...] = ()
     # Subtracted from values too large for a float64 to tell apart, such as nanosecond timestamps.
     offset: float = 0
+    # True for a category that arrived as plain text, which may yet turn out to spell numbers or dates.
+    from_text: bool = field(default=False, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -50,4 +52,6 @@ class Table:
         return self.values.shape[1]
 
     def take(self, indices: Sequence[int]) -> "Table":
-        return replace(self, columns=tuple(self.columns[i] for i in indices), values=self.values[list(indices)])
+        return replace(
+            self, columns=tuple(self.columns[i] for i in indices), values=self.values[list(indices)]
+        )

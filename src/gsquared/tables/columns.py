@@ -1,0 +1,92 @@
+"""Whatever the user passed, as a Table."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gsquared.tables.arrays import from_array
+from gsquared.tables.choice import Choice, Missing, Names, Types, choose
+from gsquared.tables.conventions import Conventions
+from gsquared.tables.frames import convert_column, convert_table, is_frame, is_series, to_array
+from gsquared.tables.retyping import retype
+from gsquared.tables.skipping import check_levels, review
+from gsquared.tables.table import Table
+
+
+def as_variable(data: Any, name: str) -> Table:
+    """Convert one argument of a single-pair function: a column, or a set of columns. Nothing is skipped."""
+    if type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind in "fiub":
+        column, values = from_array(data, name)
+        return Table((column,), values[None])
+    if is_series(data):
+        own_name = getattr(data, "name", None)
+        table = _one_column(data, name if own_name is None or not str(own_name) else str(own_name))
+    elif is_frame(data):
+        table = convert_table(data, name)
+    elif (array := to_array(data, name)).ndim == 1 and not array.dtype.names:
+        table = _one_column(array, name)
+    else:
+        table = convert_table(array, name)
+        if array.ndim == 2:
+            names = [name] if array.shape[1] == 1 else [f"{name}[{column}]" for column in table.names]
+            renamed = (replace(column, name=new) for column, new in zip(table.columns, names, strict=False))
+            table = replace(table, columns=tuple(renamed))
+    for unusable, reason in table.skipped:
+        raise TypeError(f"The column {unusable!r} of {name} {reason}. Leave it out.")
+    if not table.columns:
+        raise ValueError(f"{name} has no columns.")
+    if any(column.from_text for column in table.columns):
+        table = retype(table, choose(table.names), Conventions(), read_text=True)
+    for column in table.columns:
+        check_levels(column)
+    return table
+
+
+def _one_column(data: Any, name: str) -> Table:
+    column, values = convert_column(data, name)
+    return Table((column,), values[None])
+
+
+def as_table(
+    source: Any,
+    *,
+    keep: Names = (),
+    columns: Names | None = None,
+    exclude: Names | None = None,
+    types: Types | None = None,
+    missing: Missing | None = None,
+) -> Table:
+    """Convert a frame, a dict of columns, a two-dimensional array or a path, ready for screening.
+
+    Parameters
+    ----------
+    source : frame, dict, array or path
+    keep : names
+        Columns that must be there, whatever the other options say.
+    columns, exclude : names or patterns, optional
+        The columns to use, and to leave out. One named exactly in `columns` or `types` is never skipped.
+    types : dict, optional
+        For a name or pattern, its kind, or its labels from lowest to highest.
+    missing : list or dict, optional
+        Codes that mean missing: in every column, or by name or pattern.
+    """
+    if isinstance(source, str | os.PathLike):
+        from gsquared.tables.reading import load_table
+
+        return load_table(source, keep=keep, columns=columns, exclude=exclude, types=types, missing=missing)
+    table = convert_table(source)
+    choice = choose(table.names + [name for name, _ in table.skipped], keep, columns, exclude, types, missing)
+    return refine(table, choice, Conventions(), read_text=True)
+
+
+def refine(table: Table, choice: Choice, conventions: Conventions, *, read_text: bool) -> Table:
+    """Narrow a freshly converted table to the columns worth scoring."""
+    skipped = tuple((name, reason) for name, reason in table.skipped if name in choice.wanted)
+    for name, reason in skipped:
+        if name in choice.named:
+            raise TypeError(f"The column {name!r} {reason}, so it cannot be scored.")
+    wanted = [i for i, name in enumerate(table.names) if name in choice.wanted]
+    table = replace(table if len(wanted) == len(table.columns) else table.take(wanted), skipped=skipped)
+    return review(retype(table, choice, conventions, read_text=read_text), choice.named)

@@ -1,0 +1,40 @@
+"""How large a table may be."""
+
+MAX_ROWS = 1_000_000_000
+MAX_COLUMNS = 2_000_000
+MAX_LEVELS = 1_000_000
+MAX_UNPACKED_BYTES = 32 * 10**9
+
+# Asking the system about memory costs more than a job this small.
+_ALWAYS_FITS = 50 * 10**6
+
+
+def available_memory() -> int:
+    import psutil
+
+    return int(psutil.virtual_memory().available)
+
+
+def check_memory(needed: float, job: str) -> None:
+    if needed > _ALWAYS_FITS and needed > (available := available_memory()):
+        raise ValueError(
+            f"{job} needs about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is free. "
+            "Use fewer rows or columns."
+        )
+
+
+def check_shape(rows: int, columns: int) -> None:
+    for count, limit, what in (rows, MAX_ROWS, "rows"), (columns, MAX_COLUMNS, "columns"):
+        if count > limit:
+            raise ValueError(f"The table has {count:,} {what}, and the limit is {limit:,}. Use a part of it.")
+    if 8 * rows * columns > _ALWAYS_FITS:
+        check_memory(8 * rows * columns, f"A table of {rows:,} rows and {columns:,} columns")
+
+
+def check_unpacked(size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise ValueError(
+            f"The file unpacks to at least {size / 1e9:,.1f} GB, and the limit is "
+            f"{MAX_UNPACKED_BYTES / 1e9:,.0f} GB. Use a part of it."
+        )
+    check_memory(2 * size, "Reading the file")
