@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from gsquared.tables.names import listing
+
 # Missing in any column of a file, as spelt here.
 MISSING_WORDS = frozenset(
     {"", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", "?"}
@@ -29,3 +31,26 @@ class Conventions:
             raise ValueError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
             raise ValueError(f"The date order must be 'dmy', 'mdy' or 'ymd', not {self.date_order!r}.")
+
+
+# Looks like a number, a date or a time. Loose on purpose: it only tells values from words.
+VALUE_PATTERN = (
+    r"^(?:\W{0,4}|[A-Z]{1,3}[$ ]-?)\d[\d\W]*(?:[eET][\d\W]+)?(?:[^\d_]{1,8})?$"
+    r"|^(?:\d\d?\w{0,2}\W+)?[A-Za-z]{3,9}\W+\d\d?(?:\W+\d\d|\W*\d{2})(?:[\d\W]|[AaPp][Mm])*$"
+    r"|^\d\d?\W[A-Za-z]{3}\W\d\d$|^[+-]?(?:inf|Inf|Infinity)$"
+)
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING_AMONG_NUMBERS
+
+
+class Loss(str):
+    """A note that something in the file was left out."""
+
+
+def stray_note(name: str, words: list[str], count: int, what: str) -> Loss:
+    return Loss(
+        f"{name!r} holds {what}, so {count:,} other {'cell was' if count == 1 else 'cells were'} read as "
+        f"missing: {listing(words)}. To keep them, make the column a category."
+    )

@@ -21,6 +21,14 @@ def listing(items: Sequence[str], most: int = 4) -> str:
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
+def nearest(name: str, names: Sequence[str]) -> str | None:
+    """Return the name that was most likely meant, if any is close."""
+    folded = {candidate.casefold(): candidate for candidate in reversed(names)}
+    wanted = name.casefold()
+    near = difflib.get_close_matches(wanted, folded, n=1) or [key for key in folded if wanted in key][-1:]
+    return folded[near[0]] if near else None
+
+
 def locate(name: str | int, names: Sequence[str], *, what: str = "column") -> int:
     """Return the position of `name`, or raise a ValueError that offers the nearest match.
 
@@ -32,10 +40,8 @@ def locate(name: str | int, names: Sequence[str], *, what: str = "column") -> in
         if -len(names) <= int(name) < len(names):
             return int(name) % len(names)
         raise ValueError(f"There is no {what} {name}: positions run from 0 to {len(names) - 1}.")
-    folded = {candidate.casefold(): candidate for candidate in reversed(names)}
-    wanted = str(name).casefold()
-    near = difflib.get_close_matches(wanted, folded, n=1) or [key for key in folded if wanted in key][-1:]
-    advice = f"Did you mean {folded[near[0]]!r}?" if near else f"The {what}s are {listing(names, 12)}."
+    near = nearest(str(name), names)
+    advice = f"Did you mean {near!r}?" if near else f"The {what}s are {listing(names, 12)}."
     raise ValueError(f"There is no {what} named {name!r}. {advice}")
 
 

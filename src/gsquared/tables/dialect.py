@@ -1,0 +1,96 @@
+"""The first lines of a text file, and how their cells are divided."""
+
+import csv
+import re
+import statistics
+from collections.abc import Callable
+
+_SEPARATORS = "\t;|, "
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+_QUOTED = re.compile(r'"[^"]*"')
+_SAMPLE_LINES = 200
+_SAMPLE_BYTES = 500_000
+
+
+def first_lines(data: bytes) -> list[str]:
+    """Return enough lines to judge the file by, with their ends. Comments and blank lines do not count."""
+    lines: list[str] = []
+    start = counted = 0
+    while start < len(data) and counted < (_SAMPLE_LINES if start < _SAMPLE_BYTES else 12):
+        end = data.find(b"\n", start) + 1 or len(data)
+        lines.append(data[start:end].decode())
+        counted += len(lines) > 100 * _SAMPLE_LINES or (lines[-1][0] != "#" and not lines[-1].isspace())
+        start = end
+    return lines
+
+
+def named_separator(given: str) -> str:
+    separator = _SEPARATOR_NAMES.get(given.lower(), given)
+    if len(separator.encode()) != 1 or separator in '"\r\n':
+        raise ValueError(f"The separator must be one character, 'tab' or 'space', not {given!r}.")
+    return separator
+
+
+def find_separator(lines: list[str]) -> str | None:
+    """Ask the standard library's sniffer about the typical lines. Titles and notes would mislead it."""
+    unquoted = _QUOTED.sub("q", "".join(line for line in lines if not line.startswith("#")) or "".join(lines))
+    # Only the marks matter, and a run of spaces is one of them.
+    marks = [
+        re.sub(r"[^\t;|, ]+", "", re.sub(" +", " ", line.strip(" \r")))
+        for line in unquoted.split("\n")
+        if line.strip()
+    ]
+    if not any(marks):
+        return None
+    counts = [len(line.replace(" ", "")) for line in marks]
+    usual = statistics.median_high(counts[len(counts) // 2 :])
+    alike = [line for line, count in zip(marks, counts, strict=True) if count == usual]
+    if not usual:
+        spaces = statistics.median_high(map(len, alike))
+        alike = [line for line in alike if len(line) == spaces]
+    # A mark that the header lacks is part of the cells, like a decimal comma.
+    wide = [line for line in marks if 2 * len(line) >= len(alike[0].strip())][:1]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
+    try:
+        return sniffer.sniff("\n".join(alike[-10:]), "".join(set("".join(wide))) or _SEPARATORS).delimiter
+    except csv.Error:
+        return None
+
+
+def outside_quotes(data: bytes, change: Callable[[bytes], bytes]) -> bytes:
+    """Apply `change` to all but the quoted text, which it sees as a lone quotation mark."""
+    if b'"' not in data:
+        return change(data)
+    parts = data.split(b'"')
+    parts[::2] = change(b'"'.join(parts[::2])).split(b'"')
+    return b'"'.join(parts)
+
+
+def squeeze_spaces(data: bytes) -> bytes:
+    """Leave one space between cells and none around a line."""
+    data = data.replace(b"\t", b" ")
+    while b"  " in data:
+        data = data.replace(b"  ", b" ")
+    return data.replace(b" \r", b"\r").replace(b" \n", b"\n").replace(b"\n ", b"\n").strip(b" ")
+
+
+def split_rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """Return the stripped cells of each row, and the line on which each row and the next would start."""
+    # A quotation mark in a comment opens nothing.
+    reader = csv.reader(
+        (line.replace('"', "") if line[0] == "#" and line.count('"') % 2 else line for line in lines),
+        delimiter=separator,
+        skipinitialspace=True,
+    )
+    rows, starts = [], [0]
+    try:
+        for row in reader:
+            rows.append([cell.strip() for cell in row])
+            starts.append(reader.line_num)
+    except csv.Error as error:
+        raise ValueError(
+            f"Cannot divide line {starts[-1] + 1} into cells ({error}). Look for an unclosed quotation mark, "
+            "or give --separator."
+        ) from None
+    return rows, starts
