@@ -14,7 +14,8 @@ _MONTH_NUMBER = {
 }
 _MONTH = "(?i:" + "|".join(_MONTH_NUMBER) + ")"
 _DAY = (
-    r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{1,2}(?:[-/]|\. ?)[0-9]{1,2}(?:[-/]|\. ?)(?:[0-9]{4}|[0-9]{2})"
+    r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}"
+    r"|[0-9]{1,2}(?:[-/]|\. ?)[0-9]{1,2}(?:[-/]|\. ?)(?:[0-9]{4}|[0-9]{2})"
     rf"|[0-9]{{1,4}}(?:st|nd|rd|th)?[-/. ]*{_MONTH}[-/., ]*[0-9]{{2,4}}"
     rf"|{_MONTH}[-/. ]+(?:[0-9]{{1,2}}(?:st|nd|rd|th)?[-/, ]+)?[0-9]{{4}}"
     r"|[12][0-9]{3}(?:[-/M](?:0[1-9]|1[0-2])|[- ]?Q[1-4])|[01]?[0-9]/[12][0-9]{3}"
@@ -60,8 +61,8 @@ def parse_moments(
 def _read_iso(text: pl.Series) -> pl.Series | None:
     """Read the commonest forms at Polars' own speed."""
     found = re.fullmatch(
-        r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d(\.\d{1,6})?)?", text.drop_nulls().first() or ""
-    )  # type: ignore[arg-type]
+        r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d(\.\d{1,6})?)?", str(text.drop_nulls().first())
+    )
     if not found:
         return None
     if found[1]:
@@ -134,8 +135,9 @@ def _read_days(
             for day, one, another in zip(written, readings[best], readings[other], strict=True):
                 if one != another:
                     raise ValueError(
-                        f"In the column {name!r}, the date {day!r} could be {one} or {another}. Say which with "
-                        f"--date-order {best} or --date-order {other} (date_order= in read_table)."
+                        f"In the column {name!r}, the date {day!r} could be {one} or {another}. "
+                        f"Say which with --date-order {best} or --date-order {other} "
+                        "(date_order= in read_table)."
                     )
     if open_to_doubt:
         notes.append(f"Read the dates in {name!r} as {_ORDER_NAMES[best]}.")

@@ -20,8 +20,11 @@ from gsquared.tables.header import Layout, Row, find_layout, is_comment, usual_w
 from gsquared.tables.limits import check_shape
 from gsquared.tables.names import listing
 
-# Cells, one to a line, that only one decimal mark explains, and cells that either would.
-_NOT_THOUSANDS = r"(?m)^[^\w\n]{{0,3}}(?:(?:0|\d{{4,}}|\d+(?:{1}\d{{3}})+){0}\d+|\d+{0}(?:\d\d?|\d{{4,}}))(?:[eE][+-]?\d+)?[^\w\n]{{0,2}}$"
+# Cells, one to a line, that only one decimal mark explains.
+_NOT_THOUSANDS = (
+    r"(?m)^[^\w\n]{{0,3}}(?:(?:0|\d{{4,}}|\d+(?:{1}\d{{3}})+){0}\d+|\d+{0}(?:\d\d?|\d{{4,}}))"
+    r"(?:[eE][+-]?\d+)?[^\w\n]{{0,2}}$"
+)
 _SHOWS = {
     ".": re.compile(_NOT_THOUSANDS.format(r"\.", ",")),
     ",": re.compile(_NOT_THOUSANDS.format(",", r"\.")),
@@ -214,8 +217,9 @@ def _evened(body: _Body) -> _Body:
         for row in reader:
             if any(cell.strip() for cell in row[body.width :]):
                 raise ValueError(
-                    f"Line {line} has {len(row)} cells, but the table has {body.width} columns. Put quotation "
-                    f"marks around any cell that holds {body.separator!r}, or check --separator and --skip-rows."
+                    f"Line {line} has {len(row)} cells, but the table has {body.width} columns. "
+                    f"Put quotation marks around any cell that holds {body.separator!r}, "
+                    "or check --separator and --skip-rows."
                 )
             if row and row[-1].endswith("\n") and not body.data.rstrip().endswith(b'"'):
                 raise csv.Error
@@ -230,7 +234,7 @@ def _evened(body: _Body) -> _Body:
 
 def _short_line_error(line: int) -> ValueError:
     return ValueError(
-        f"Line {line} has too few cells, and with spaces between cells there is no telling which are missing. "
+        f"Line {line} has too few cells, and spaces do not show which are missing. "
         "Write NA in the gaps, or check --separator."
     )
 

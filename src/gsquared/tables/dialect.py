@@ -8,6 +8,8 @@ from collections.abc import Callable
 _SEPARATORS = "\t;|, "
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 _QUOTED = re.compile(r'"[^"]*"')
+# A one-word name over numbers with decimal commas.
+_ONE_COLUMN = re.compile(r"\w+\r?(\n-?\d+(,\d+)?\r?)+\s*")
 _SAMPLE_LINES = 200
 _SAMPLE_BYTES = 500_000
 
@@ -40,7 +42,7 @@ def find_separator(lines: list[str]) -> str | None:
         for line in unquoted.split("\n")
         if line.strip()
     ]
-    if not any(marks):
+    if not any(marks) or _ONE_COLUMN.fullmatch(unquoted):
         return None
     counts = [len(line.replace(" ", "")) for line in marks]
     usual = statistics.median_high(counts[len(counts) // 2 :])

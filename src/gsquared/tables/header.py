@@ -56,20 +56,15 @@ def find_layout(rows: list[Row], header: bool | None, *, at_top: bool, transpose
 
     if not table.is_wordy(cells[start]):
         above = max((i for i in cells if i < start), default=None)
-        if above is not None and is_comment(cells[above]) and len(rows[above]) in (width, width + 1):
-            if table.is_wordy(cells[above]) and (len(rows[above]) == width or cells[above][0] == "#"):
-                return Layout(above, start)
+        if (
+            above is not None
+            and table.is_wordy(cells[above])
+            and _is_loose_header(rows[above], width, above == start - 1)
+        ):
+            return Layout(above, start)
         following = [cells[i] for i in candidates if i > start]
         if header or len(rows[start]) == width - 1 or table.could_name(cells[start], following):
             return Layout(start, start + 1)
-        # Names above only some of the columns.
-        if above is not None and above == start - 1 and not is_comment(cells[above]):
-            if (
-                len(rows[above]) == width
-                and sum(map(bool, cells[above])) > 1
-                and table.is_wordy(cells[above])
-            ):
-                return Layout(above, start)
         return Layout(None, start)
 
     # Group names may stand above the names, and units below them.
@@ -82,6 +77,13 @@ def find_layout(rows: list[Row], header: bool | None, *, at_top: bool, transpose
     return Layout(names, block[-1] + 1)
 
 
+def _is_loose_header(row: Row, width: int, adjacent: bool) -> bool:
+    """Whether a row holds names behind a comment mark, or names for only some of the columns."""
+    if is_comment(row):
+        return len(row) == width + (row[0] == "#")
+    return adjacent and len(row) <= width and sum(map(bool, row)) > 1
+
+
 def _later_half(positions: list[int]) -> list[int]:
     return positions[len(positions) // 2 :]
 
@@ -91,9 +93,10 @@ def _after_details(full: list[int], cells: dict[int, Row], table: "_Body") -> in
     data_rows = 0
     for before, i in pairwise(full):
         data_rows += table.is_data(cells[before])
-        if data_rows > 2:
+        if data_rows > 2 or i > full[0] + 30:
             break
-        if i - 1 not in cells and table.is_wordy(cells[i]) and cells[i] != cells[full[0]]:
+        pairs_above = all(cells[j][0] and not any(cells[j][2:]) for j in full if j < i) and any(cells[i][2:])
+        if (i - 1 not in cells or pairs_above) and table.is_wordy(cells[i]) and cells[i] != cells[full[0]]:
             return i
     return full[0]
 
@@ -108,6 +111,9 @@ class _Body:
                 if cell:
                     columns.setdefault(position, []).append(cell)
         self.used = len(columns)
+        self.words = {
+            (i, cell) for i, column in columns.items() for cell in set(column) if not is_missing(cell)
+        }
         self.numeric: list[int] = []
         self.labels: dict[int, Counter[str]] = {}
         for position, column in sorted(columns.items()):
@@ -139,7 +145,7 @@ class _Body:
         return 2 * sum(not _is_value(cell) for cell in cells) > len(cells)
 
     def repeats_labels(self, row: Row) -> bool:
-        return any(i < len(row) and row[i] in seen for i, seen in self.labels.items())
+        return any(cell in self.words and not _is_value(cell[1]) for cell in enumerate(row))
 
     def could_name(self, row: Row, following: list[Row]) -> bool:
         """Whether a row of mostly values, such as years or wavelengths, is a header all the same."""
@@ -152,12 +158,12 @@ class _Body:
             return True
         for i, seen in self.labels.items():
             if i < len(row) and row[i] and seen.total() >= 2 * len(seen):
-                if any(other[i : i + 1] == [row[i]] for other in following):
-                    return False
-                return True
-        if any(cell.isalpha() for cell in row) and not cells:
-            return True
+                # Among labels that recur, one that never does is a name.
+                return not any(other[i : i + 1] == [row[i]] for other in following)
+        if not cells:
+            return any(cell.isalpha() and not is_missing(cell) for cell in row)
         shapes = {_shape(cell) for other in following for cell in self._among_numbers(other)}
+        # pandas numbers unnamed columns from 0.
         if cells == [str(i) for i in range(len(cells))] and "0" not in shapes:
             return True
         if (
@@ -167,17 +173,12 @@ class _Body:
             and not shapes & set(map(_shape, cells))
         ):
             return True
+        if not _rises(cells):
+            return False
+        if all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells):
+            return True
         alike = sum(_rises(self._among_numbers(other)) for other in following)
-        return (
-            _rises(cells)
-            and (len(cells) > 5 or bool(self.labels))
-            and 2 * alike < len(following)
-            or (
-                _rises(cells)
-                and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
-                and bool(self.labels)
-            )
-        )
+        return (len(cells) > 5 or bool(self.labels)) and 2 * alike < len(following)
 
 
 def _shape(cell: str) -> str:

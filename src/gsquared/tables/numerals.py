@@ -4,7 +4,7 @@ The columns are stacked into one long series, so that 20,000 short ones cost no 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,7 +49,7 @@ def parse_numbers(
     no_point, no_comma = np.isnan(read.point), np.isnan(read.comma)
     stray = no_point & no_comma & ~read.blank
     numeric = np.ones(len(columns), bool)
-    strays = []
+    strays: list[str] = []
     for i in np.flatnonzero(stray.any(axis=1)).tolist():
         name, words = columns[i].name, columns[i].filter(stray[i])
         numbers = np.fmax(read.point[i], read.comma[i])[~stray[i] & ~read.blank[i]]
@@ -76,7 +76,7 @@ def parse_numbers(
     for i in np.flatnonzero(either.any(axis=1) & numeric).tolist():
         example = columns[i][int(either[i].argmax())]
         own = [mark for mark in shows if shows[mark][i]]
-        marks = (
+        marks: Sequence[str | None] = (
             [conventions.decimal] if conventions.decimal else own or in_file or [conventions.usual_decimal]
         )
         if len(marks) > 1 or marks[0] is None:
@@ -99,7 +99,7 @@ def parse_numbers(
     notes += [f"{remark} in {listing(names)}." for remark, names in remarks.items()]
 
     whole = ((values == np.floor(values)) | np.isnan(values)).all(axis=1)
-    exact = ~(np.abs(values) >= EXACT_INTEGERS).any(axis=1)
+    exact = ~(np.fmax.reduce(np.abs(values), axis=1) >= EXACT_INTEGERS)
     return {
         columns[i].name: _as_series(columns[i], values[i], whole[i], exact[i])
         for i in np.flatnonzero(numeric).tolist()
@@ -191,7 +191,7 @@ def _keep_one_unit(read: _Readings, column: int) -> str:
     counts = Counter(unit[numbers].tolist())
     usual = max(sorted(counts), key=counts.__getitem__, default=0)
     if usual == 0:
-        # A sign on a few cells, as on the first row of an account, changes no value. A word, as in 5 million, may.
+        # A sign on a few cells, as atop an account, changes no value. A word, as in 5 million, may.
         usual = next((code for code, _ in counts.most_common() if code and not read.units[code].isalpha()), 0)
         usual = usual if len(read.units[usual]) == 1 else 0
     other = (unit != usual) & (unit != 0)

@@ -158,6 +158,7 @@ def _read(
     frame, conventions = _read_cells(read_bytes(path), options, notes, as_text)
     if not frame.height:
         raise ValueError("The file has no rows of data.")
+    check_shape(*frame.shape)
     choice = choose(frame.columns, **choices)
     if len(choice.wanted) < frame.width:
         frame = pl.DataFrame([series for series in frame if series.name in choice.wanted])

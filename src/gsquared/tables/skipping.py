@@ -1,6 +1,7 @@
 """Columns that say nothing about the others, and values that look like codes for missing."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
@@ -17,17 +18,19 @@ _DISTINCT_SHARE = 0.9
 
 # Names are matched in lower case, with their words split: "CountryID" is "country id".
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+|#")
+_THING = (
+    "(row|obs|observation|record|case|subject|participant|respondent|patient|sample|item|entry|line|user)"
+)
+_NUMBER = "(no|nr|num|number|index|idx|#)"
 # Distinct whole numbers under these names identify rows.
 _IDENTIFIER = re.compile(
-    r"(.* )?(id|uid|identifier|key|pk)|id .*|(row|record|subject|patient|sample|user|customer|case)id"
-    r"|unnamed( \d+)+|index|idx|index level \d+|level 0|row ?names?|seqn"
+    rf"(.* )?(id|uid|identifier|key|pk)|id .*|{_THING} ?(id|{_NUMBER})|unnamed( \d+)+"
+    r"|index|idx|index level \d+|level 0|row ?names?|seqn"
 )
 # Under these names, only consecutive whole numbers do.
-_COUNTER = re.compile(
-    r"(.* )?(row|rows|rownum|rowno|rownumber|index|idx|counter|no|nr|num|number|serial|seq|sequence|#)"
-    r"|(row|obs|observation|record|case|subject|participant|respondent|patient|sample|item|entry|line)( .*)?"
-    r"|i|n|sn|s n|sno|ix|rn|order|count|"
-)
+_COUNTER = re.compile(rf"{_THING}s?|(.* )?counter|(serial|seq|sequence|sl|sr)( ?{_NUMBER})?|s ?no?")
+# And under these, only consecutive whole numbers from 0 or 1.
+_COUNTER_FROM_START = re.compile(rf"{_NUMBER}|i|n|ix|rn|order|count|(row|line) count|")
 
 _NINES = [10.0**digits - 1 for digits in range(2, 10)]
 _HIGH_CODES = [*_NINES, 99.9, 99.99, 999.9, 999.99, 9999.9, 888, 8888, 32767, 65535]
@@ -40,7 +43,7 @@ def review(table: Table, named: Collection[str]) -> Table:
         raise ValueError("The table has no rows.")
     low, high = np.fmin.reduce(table.values, axis=1), np.fmax.reduce(table.values, axis=1)
     with np.errstate(invalid="ignore", over="ignore"):
-        wide_enough = (high - low >= table.rows - 1) & (low == np.floor(low)) & (high == np.floor(high))
+        wide_enough = (high - low >= 0.9 * table.rows - 1) & (low == np.floor(low)) & (high == np.floor(high))
     kept, skipped, counting = [], [], []
     for i, (column, varies, could_count) in enumerate(
         zip(table.columns, (low < high).tolist(), wide_enough.tolist(), strict=True)
@@ -53,15 +56,19 @@ def review(table: Table, named: Collection[str]) -> Table:
         elif column.kind is Kind.CATEGORY:
             reason = _why_not_a_category(column, table.values[i])
         elif column.kind is Kind.NUMBER and could_count:
-            consecutive = high[i] - low[i] == table.rows - 1
-            reason = _why_not_a_number(table, i, consecutive)
-            if not reason and consecutive and low[i] in (0, 1) and _distinct_whole(table.values[i]):
+            reason = _why_not_a_number(table, i)
+            if (
+                not reason
+                and low[i] in (0, 1)
+                and high[i] - low[i] == table.rows - 1
+                and _steps(table.values[i]) == (1, 1)
+            ):
                 counting.append(column.name)
         if reason:
             skipped.append((column.name, reason))
         else:
             kept.append(i)
-    notes = _suspect_codes(table, low, high, set(kept))
+    notes = _suspect_codes(table, low, high, set(kept)) + _lookalike_labels([table.columns[i] for i in kept])
     if counting and table.rows >= 10:
         notes.append(
             f"Kept {listing(counting)}, whose values go up in ones. Exclude any that only count rows."
@@ -85,22 +92,34 @@ def _why_not_a_category(column: Column, codes: NDArray[np.float64]) -> str | Non
     return f"{levels:,} levels, and the limit is {MAX_LEVELS:,}" if levels > MAX_LEVELS else None
 
 
-def _why_not_a_number(table: Table, position: int, consecutive: bool) -> str | None:
+def _why_not_a_number(table: Table, position: int) -> str | None:
     """Values alone cannot tell a counter from a day or a dose, so the name decides."""
-    name = table.columns[position].name
+    name, values = table.columns[position].name, table.values[position]
     words = " ".join(_WORD.findall(name)).lower()
     # R calls its row names X, or ...1, when it reads them back.
     from_r = position == 0 and (
         name == "...1" or (name == "X" and len(table.columns) > 2 and "Y" not in table.names)
     )
-    suspect = _IDENTIFIER.fullmatch(words) or (consecutive and (from_r or _COUNTER.fullmatch(words)))
-    if suspect and _distinct_whole(table.values[position]):
-        return "row counter" if consecutive else "identifier: a different whole number in every row"
-    return None
+    identifies, counts = _IDENTIFIER.fullmatch(words), _COUNTER.fullmatch(words)
+    counts_from_start = from_r or _COUNTER_FROM_START.fullmatch(words)
+    if not (identifies or counts or counts_from_start) or (steps := _steps(values)) is None:
+        return None
+    first = np.nanmin(values)
+    if words.startswith("unnamed") and steps[0] == steps[1] and (steps[0] > 1 or 1800 <= first <= 2100):
+        # Times or years, under a table's empty corner cell.
+        return None
+    if steps == (1, 1):
+        return "row counter" if identifies or counts or first in (0, 1) else None
+    return "identifier: a different whole number in every row" if identifies else None
 
 
-def _distinct_whole(values: NDArray[np.float64]) -> bool:
-    return bool((values == np.floor(values)).all() and np.diff(np.sort(values)).all())
+def _steps(values: NDArray[np.float64]) -> tuple[float, float] | None:
+    """Return the least and greatest gap between the sorted values, if they are distinct whole numbers."""
+    present = values[np.isfinite(values)]
+    if len(present) < max(2, 0.9 * len(values)) or (present != np.floor(present)).any():
+        return None
+    gaps = np.diff(np.sort(present))
+    return (gaps.min(), gaps.max()) if gaps.all() else None
 
 
 def _suspect_codes(
@@ -127,4 +146,21 @@ def _stands_apart(values: NDArray[np.float64], code: float) -> bool:
     if not rest.size or (spread := np.ptp(rest)) == 0:
         return False
     gap = np.abs(rest - code).min()
-    return bool(gap > spread or (code < 0 <= rest.min() and np.count_nonzero(values == code) > 1))
+    recurs = np.count_nonzero(values == code) > 1
+    return bool(
+        (gap > spread and (recurs or abs(code) > 900))
+        or (code < 0 <= rest.min() and (recurs or gap > spread))
+    )
+
+
+def _lookalike_labels(columns: list[Column]) -> list[str]:
+    notes = []
+    for column in columns:
+        spellings = defaultdict(list)
+        for label in column.labels if len(column.labels) <= 1000 else ():
+            spellings[unicodedata.normalize("NFKC", label).casefold().strip(" .")].append(label)
+        if alike := next((labels for labels in spellings.values() if len(labels) > 1), None):
+            notes.append(
+                f"In {column.name!r}, {listing(alike)} count as different labels. Check their spelling."
+            )
+    return notes[:5]

@@ -13,7 +13,8 @@ from gsquared.tables.limits import check_unpacked
 from gsquared.tables.names import nearest
 
 _PACKERS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ\0": "lzma"}
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+# In order of trust: text that is valid UTF-8 is next to never anything else.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _CHUNK = 2**25
 
 
@@ -63,15 +64,15 @@ def check_archive(data: bytes) -> None:
 
 
 def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
-    if encoding is None and data.isascii() and b"\0" not in data[:4]:
+    if encoding is None and data.isascii():
         return data
     if encoding is None:
         from charset_normalizer import from_bytes
 
-        guess = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
-        if guess is None:
+        possible = [match.encoding for match in from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0)]
+        if not possible:
             raise ValueError("The file is not text in a usual encoding. Name its encoding with --encoding.")
-        encoding = guess.encoding
+        encoding = min(possible, key=_ENCODINGS.index)
         if encoding == "cp1252":
             notes.append("Read the text as Windows-1252. If names look wrong, use --encoding.")
     try:
@@ -86,8 +87,8 @@ def check_is_delimited(data: bytes) -> None:
         found = "a web page or XML"
     elif re.match(rb'\s*(\[\s*)?\{\s*"', data[:200]):
         found = "JSON"
-    elif re.search(rb"[\x01-\x08]|^%PDF", data[:200]):
-        found = "not text"
+    elif re.search(rb"[\x01-\x08]|^%PDF|\0.\0.\0", data[:200]):
+        found = "not text, or needs --encoding"
     else:
         return
     raise ValueError(f"The file is {found}. Give delimited text such as CSV, a workbook, Parquet or Arrow.")

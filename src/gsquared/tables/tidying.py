@@ -1,4 +1,4 @@
-"""From a file's grid of cells to named columns: no empty rows or columns, no footer, and turned if need be."""
+"""From a file's grid of cells to named columns, without empty rows or a footer."""
 
 import re
 
