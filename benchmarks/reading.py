@@ -52,9 +52,8 @@ def main(shapes: list[tuple[int, int]]) -> None:
                     for _ in range(5)
                 ]
                 theirs, ours, ready = np.min(runs, axis=0)
-                print(
-                    f"| {rows:,} x {columns:,} | {name} | {theirs:.2f} | {ours:.2f} | {ours / theirs:.1f} | {ready:.2f} |"
-                )
+                figures = f"{theirs:.2f} | {ours:.2f} | {ours / theirs:.1f} | {ready:.2f}"
+                print(f"| {rows:,} x {columns:,} | {name} | {figures} |")
 
 
 if __name__ == "__main__":

@@ -102,6 +102,8 @@ SAME = {
     "bzip2": bz2.compress(CSV.encode()),
     "xz": lzma.compress(CSV.encode()),
     "title": "Prices, by site\n\n" + CSV,
+    "wordy title": "Prices of things in the year 2020\n" + CSV,
+    "title over decimal commas": "Prices, in euros, by site\n" + GERMAN,
     "title without a gap": "Prices\n" + CSV,
     "padded title": "Prices,,\n,,\n" + CSV,
     "details": "Report,Prices\nExported,2024-01-31\n" + CSV,
@@ -171,6 +173,13 @@ def test_joined_files_lose_their_second_header(read):
         ('size,v\n5" pipe,1\nrod,2\n5" pipe,3\n', ["size", "v"], 3),
         ("x\n1,5\n2,5\n", ["x"], 2),
         ("x\n1\n2\n", ["x"], 2),
+        ("10 mg,20 mg\n1,2\n5,3\n", ["10 mg", "20 mg"], 2),
+        ("Jan 2020,Q 2\n1,2\n5,3\n", ["Jan 2020", "Q 2"], 2),
+        ("2019,2020\n1,2\n5,3\n", ["2019", "2020"], 2),
+        ("Exported,2024-01-01\nx,y\n1,2\n3,5\n", ["x", "y"], 2),
+        ("My data\nx\ty\n1\t2\n3\t5\n", ["x", "y"], 2),
+        ("My data\nfirst name,age\nJo Ames,30\nAl Bell,41\n", ["first name", "age"], 2),
+        ("x y\n1,5 2,5\n3,5 0,5\n", ["x", "y"], 2),
         ("body mass\n1\n2\n", ["body mass"], 2),
         ("a,b,c\n1,2\n3,4,5\n6,7\n", ["a", "b", "c"], 3),
     ],
@@ -216,6 +225,8 @@ def test_options_override_the_guesses(read):
         (["18.00.00", "09.30.15"], [dt.time(18), dt.time(9, 30, 15)]),
         (["12:05 AM", "12:05 PM", "1:30 pm"], [dt.time(0, 5), dt.time(12, 5), dt.time(13, 30)]),
         (["25:00:00", "0:00:01.5"], [dt.timedelta(hours=25), dt.timedelta(seconds=1.5)]),
+        (["1:23.45", "10:05"], [dt.timedelta(seconds=83.45), dt.timedelta(seconds=605)]),
+        (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
         (["2024-01", "2024-02"], [dt.date(2024, 1, 1), dt.date(2024, 2, 1)]),
         (["Jan 2024", "February 2024"], [dt.date(2024, 1, 1), dt.date(2024, 2, 1)]),
         (["2024Q1", "2024-Q3"], [dt.date(2024, 1, 1), dt.date(2024, 7, 1)]),
@@ -240,7 +251,7 @@ def test_dates(column, pattern):
 
 
 def test_ambiguous_dates_need_an_order_unless_left_out(column, saved):
-    with pytest.raises(ValueError, match="'01/02/2024' could be 2024-02-01 or 2024-01-02.*--date-order"):
+    with pytest.raises(ValueError, match=r"'01/02/2024' could be 2024-02-01 or 2024-01-02.*--date-order"):
         column(["01/02/2024", "03/04/2024"])
     assert column(["01/02/2024"], date_order="mdy") == [dt.date(2024, 1, 2)]
     assert load_table(saved("d,x\n01/02/2024,5\n03/04/2024,3\n"), exclude=["d"]).names == ["x"]
@@ -262,6 +273,7 @@ def test_rows_past_the_sample_are_read_as_carefully(read, late, value):
         ("", "empty"),
         (CSV.encode("utf-16-le"), "--encoding"),
         ("x,y\n", "no rows"),
+        ("x\ty\n1\t\t2\n3\t\t4\n", "Line 2 has 3 cells"),
         ("x;y\n1.234;1\n2.345;2\n", "'1.234'.*--decimal"),
         ("x\ty\n1,234\t1\n2,345\t2\n", "'1,234'.*--decimal"),
         ("x,y\n1,2\n3,4,5\n6,7\n8,9\n", "Line 3 has 3 cells"),
@@ -321,6 +333,14 @@ def test_transpose(read):
 def test_declared_categories_keep_their_spelling(saved):
     table = load_table(saved("code,v\n01,1\n1,5\n1.10,2\n1.1,4\n"), types={"code": "category"})
     assert table.columns[0].labels == ("01", "1", "1.1", "1.10")
+
+
+def test_numbers_declared_ordered_sort_as_numbers(saved):
+    assert load_table(saved("v,w\n10,1\n9,2\n2,3\n"), types={"v": "ordered"}).columns[0].labels == (
+        "2",
+        "9",
+        "10",
+    )
 
 
 def test_guesses_are_noted(saved):

@@ -12,7 +12,9 @@ from gsquared.tables.names import listing
 from gsquared.tables.numerals import parse_numbers
 from gsquared.tables.table import Kind
 
-PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}"
+PADDING = (
+    " \t\r\n\0\x1a\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}"
+)
 _SAMPLE_ROWS = 1000
 _TRUTH = {"true": True, "false": False}
 _DECLARED_TRUTH = _TRUTH | {"t": True, "f": False, "yes": True, "no": False, "y": True, "n": False}

@@ -15,7 +15,8 @@ _MONTH_NUMBER = {
 _MONTH = "(?i:" + "|".join(_MONTH_NUMBER) + ")"
 _DAY = (
     r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}"
-    r"|[0-9]{1,2}(?:[-/]|\. ?)[0-9]{1,2}(?:[-/]|\. ?)(?:[0-9]{4}|[0-9]{2})"
+    r"|[0-9]{1,2}(?:[-/]|\. ?)[0-9]{1,2}(?:[-/]|\. ?)[0-9]{4}"
+    r"|[0-9]{1,2}[-/][0-9]{1,2}[-/][0-9]{2}|[0-9]{2}\.[0-9]{2}\.[0-9]{2}"
     rf"|[0-9]{{1,4}}(?:st|nd|rd|th)?[-/. ]*{_MONTH}[-/., ]*[0-9]{{2,4}}"
     rf"|{_MONTH}[-/. ]+(?:[0-9]{{1,2}}(?:st|nd|rd|th)?[-/, ]+)?[0-9]{{4}}"
     r"|[12][0-9]{3}(?:[-/M](?:0[1-9]|1[0-2])|[- ]?Q[1-4])|[01]?[0-9]/[12][0-9]{3}"
@@ -84,6 +85,13 @@ def _clock_nanoseconds() -> pl.Expr:
 
 
 def _read_clock(text: pl.Series, is_duration: bool) -> pl.Series:
+    # A stopwatch shows minutes, seconds and a fraction.
+    stopwatch = r"^([0-5]?[0-9]:[0-5][0-9][.,][0-9]+)$"
+    if text.str.contains(stopwatch).any():
+        text = text.str.replace(r"^([0-9]:[0-9]{2}[.,0-9]*)$", "0${1}").str.replace(
+            r"^([0-9]{2}:[.,0-9]+)$", "0:${1}"
+        )
+        is_duration = True
     parts = text.str.extract_groups(f"^{_CLOCK}$").struct.unnest()
     ticks = parts.select(pl.when(pl.col("hours").is_not_null()).then(_clock_nanoseconds())).to_series()
     is_duration = is_duration or parts["days"].count() > 0 or (ticks >= _NANOSECONDS_A_DAY).any()

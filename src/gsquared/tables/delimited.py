@@ -142,12 +142,17 @@ def _names(header: Row, sample: list[Row], width: int, separator: str, notes: li
     whole = [row for row in sample if len(row) == width and any(row)]
     if (
         len(names) == width - 1
-        and any(row[-1] for row in whole)
+        and _fills_every_column(whole)
         and len({row[0] for row in whole}) == len(whole)
     ):
         notes.append("The header is one name short, so the first column was read as row names.")
         return ["", *names]
     return names
+
+
+def _fills_every_column(rows: list[Row]) -> bool:
+    """An empty column suggests a doubled or trailing separator, and no row names."""
+    return all(map(any, zip(*rows, strict=True)))
 
 
 def _usual_decimal(cells: str, separator: str) -> str | None:

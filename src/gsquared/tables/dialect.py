@@ -10,6 +10,7 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 _QUOTED = re.compile(r'"[^"]*"')
 # A one-word name over numbers with decimal commas.
 _ONE_COLUMN = re.compile(r"\w+\r?(\n-?\d+(,\d+)?\r?)+\s*")
+_SPACED_NUMBERS = re.compile(r"-?\d+,\d+( +-?\d+(,\d+)?)* +-?\d+,\d+")
 _SAMPLE_LINES = 200
 _SAMPLE_BYTES = 500_000
 
@@ -36,28 +37,32 @@ def named_separator(given: str) -> str:
 def find_separator(lines: list[str]) -> str | None:
     """Ask the standard library's sniffer about the typical lines. Titles and notes would mislead it."""
     unquoted = _QUOTED.sub("q", "".join(line for line in lines if not line.startswith("#")) or "".join(lines))
-    # Only the marks matter, and a run of spaces is one of them.
-    marks = [
-        re.sub(r"[^\t;|, ]+", "", re.sub(" +", " ", line.strip(" \r")))
-        for line in unquoted.split("\n")
-        if line.strip()
-    ]
-    if not any(marks) or _ONE_COLUMN.fullmatch(unquoted):
+    filled = [line.strip(" \r") for line in unquoted.split("\n") if line.strip()]
+    if not filled or _ONE_COLUMN.fullmatch(unquoted):
         return None
+    if _SPACED_NUMBERS.fullmatch(filled[-1]):
+        return " "
+    # Only the marks matter, and a run of spaces is one of them.
+    marks = [re.sub(r"[^\t;|, ]+", "", re.sub("  +", " ", line)) for line in filled]
     counts = [len(line.replace(" ", "")) for line in marks]
-    usual = statistics.median_high(counts[len(counts) // 2 :])
+    counts = counts if _typical(counts) else list(map(len, marks))
+    usual = _typical(counts)
     alike = [line for line, count in zip(marks, counts, strict=True) if count == usual]
-    if not usual:
-        spaces = statistics.median_high(map(len, alike))
-        alike = [line for line in alike if len(line) == spaces]
-    # A mark that the header lacks is part of the cells, like a decimal comma.
-    wide = [line for line in marks if 2 * len(line) >= len(alike[0].strip())][:1]
+    # A mark that the line above does not share is part of the cells, like a decimal comma.
+    above = marks[max(counts.index(usual) - 1, 0)]
+    shared = "".join(
+        mark for mark in _SEPARATORS.strip(" ") if above.count(mark) == alike[-1].count(mark) > 0
+    )
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)
     try:
-        return sniffer.sniff("\n".join(alike[-10:]), "".join(set("".join(wide))) or _SEPARATORS).delimiter
+        return sniffer.sniff("\n".join(alike[-10:]), shared or _SEPARATORS).delimiter
     except csv.Error:
         return None
+
+
+def _typical(counts: list[int]) -> int:
+    return statistics.median_high(counts[len(counts) // 2 :])
 
 
 def outside_quotes(data: bytes, change: Callable[[bytes], bytes]) -> bytes:

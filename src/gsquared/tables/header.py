@@ -10,6 +10,8 @@ from gsquared.tables.conventions import VALUE_PATTERN, is_missing
 Row = list[str]
 
 _is_value = re.compile(VALUE_PATTERN).match
+_has_letters = re.compile(r"(?![+-]?(?i:inf))(?:.*[^\W\d_eE])").match
+_is_year = re.compile(r"(19|20)\d\d").fullmatch
 # Enough columns to judge a row by.
 _COLUMNS_SEEN = 100
 
@@ -80,7 +82,7 @@ def find_layout(rows: list[Row], header: bool | None, *, at_top: bool, transpose
 def _is_loose_header(row: Row, width: int, adjacent: bool) -> bool:
     """Whether a row holds names behind a comment mark, or names for only some of the columns."""
     if is_comment(row):
-        return len(row) == width + (row[0] == "#")
+        return len(row) in (width, width + (row[0] == "#"))
     return adjacent and len(row) <= width and sum(map(bool, row)) > 1
 
 
@@ -95,7 +97,10 @@ def _after_details(full: list[int], cells: dict[int, Row], table: "_Body") -> in
         data_rows += table.is_data(cells[before])
         if data_rows > 2 or i > full[0] + 30:
             break
-        pairs_above = all(cells[j][0] and not any(cells[j][2:]) for j in full if j < i) and any(cells[i][2:])
+        above = [cells[j] for j in full if j < i]
+        pairs_above = all(row[0] and not any(row[2:]) for row in above) and (
+            any(cells[i][2:]) or not any(table.is_data(row) or table.is_wordy(row) for row in above)
+        )
         if (i - 1 not in cells or pairs_above) and table.is_wordy(cells[i]) and cells[i] != cells[full[0]]:
             return i
     return full[0]
@@ -115,16 +120,27 @@ class _Body:
             (i, cell) for i, column in columns.items() for cell in set(column) if not is_missing(cell)
         }
         self.numeric: list[int] = []
+        self.lettered: set[int] = set()
         self.labels: dict[int, Counter[str]] = {}
         for position, column in sorted(columns.items()):
             present = [cell for cell in column if not is_missing(cell)]
             if 2 * sum(bool(_is_value(cell)) for cell in present) > len(present):
                 self.numeric.append(position)
+                if any(_has_letters(cell) and _is_value(cell) for cell in present):
+                    self.lettered.add(position)
             elif present:
                 self.labels[position] = Counter(present)
 
     def _among_numbers(self, row: Row) -> list[str]:
         return [row[i] for i in self.numeric if i < len(row) and not is_missing(row[i])]
+
+    def _words_among_numbers(self, row: Row) -> list[bool]:
+        """Above plain numbers, even "10 mg" is a word."""
+        return [
+            not _is_value(row[i]) or (i not in self.lettered and bool(_has_letters(row[i])))
+            for i in self.numeric
+            if i < len(row) and not is_missing(row[i])
+        ]
 
     def is_full(self, row: Row) -> bool:
         filled = sum(map(bool, row))
@@ -135,14 +151,14 @@ class _Body:
         )
 
     def is_data(self, row: Row) -> bool:
-        cells = self._among_numbers(row)
-        enough = 2 * len(cells) >= len(self.numeric) and sum(map(bool, row)) > min(2, self.used - 1)
-        return bool(cells) and enough and all(map(_is_value, cells))
+        words = self._words_among_numbers(row)
+        enough = 2 * len(words) >= len(self.numeric) and sum(map(bool, row)) > min(2, self.used - 1)
+        return bool(words) and enough and not any(words)
 
     def is_wordy(self, row: Row) -> bool:
         """Whether the row has words where the data have values."""
-        cells = self._among_numbers(row)
-        return 2 * sum(not _is_value(cell) for cell in cells) > len(cells)
+        words = self._words_among_numbers(row)
+        return 2 * sum(words) > len(words)
 
     def repeats_labels(self, row: Row) -> bool:
         return any(cell in self.words and not _is_value(cell[1]) for cell in enumerate(row))
@@ -154,7 +170,7 @@ class _Body:
             return not all(
                 any(other[i : i + 1] == [cell] for other in following) for i, cell in enumerate(row)
             )
-        if not all(map(_is_value, cells)) or (not row[0] and all(other[0] for other in following)):
+        if any(self._words_among_numbers(row)) or (not row[0] and all(other[0] for other in following)):
             return True
         for i, seen in self.labels.items():
             if i < len(row) and row[i] and seen.total() >= 2 * len(seen):
@@ -173,12 +189,15 @@ class _Body:
             and not shapes & set(map(_shape, cells))
         ):
             return True
-        if not _rises(cells):
-            return False
-        if all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells):
+        below = [cell for other in following for cell in self._among_numbers(other)]
+        if (
+            len(cells) > 1
+            and all(map(_is_year, cells))
+            and 2 * sum(map(bool, map(_is_year, below))) < len(below)
+        ):
             return True
         alike = sum(_rises(self._among_numbers(other)) for other in following)
-        return (len(cells) > 5 or bool(self.labels)) and 2 * alike < len(following)
+        return _rises(cells) and (len(cells) > 5 or bool(self.labels)) and 2 * alike < len(following)
 
 
 def _shape(cell: str) -> str:

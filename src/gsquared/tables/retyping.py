@@ -110,6 +110,8 @@ def _as_levels(column: Column, values: NDArray[np.float64], kind: Kind | tuple[s
             )
         return from_codes(np.array([*map(rank.get, labels), -1])[codes], kind, column.name, ordered=True)
     if kind is Kind.ORDERED and column.kind is Kind.CATEGORY:
+        if len(code_numbers(column.labels)) == len(labels):
+            return _as_levels(column, values, tuple(sorted(labels, key=lambda label: code_numbers((label,)))))
         raise ValueError(
             f"The labels of {column.name!r} have no order of their own. List them from lowest to highest, "
             f"as in --type '{column.name}=low<mid<high' (a list in Python)."

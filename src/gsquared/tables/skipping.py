@@ -32,6 +32,9 @@ _COUNTER = re.compile(rf"{_THING}s?|(.* )?counter|(serial|seq|sequence|sl|sr)( ?
 # And under these, only consecutive whole numbers from 0 or 1.
 _COUNTER_FROM_START = re.compile(rf"{_NUMBER}|i|n|ix|rn|order|count|(row|line) count|")
 
+# No remark is needed when these go up in ones.
+_MEASUREMENT = re.compile(r"^[xyt]$|time|sec|min|hour|day|week|month|year|age|dose", re.IGNORECASE)
+
 _NINES = [10.0**digits - 1 for digits in range(2, 10)]
 _HIGH_CODES = [*_NINES, 99.9, 99.99, 999.9, 999.99, 9999.9, 888, 8888, 32767, 65535]
 _LOW_CODES = [-code for code in (*_HIGH_CODES, 9, 9.99, 77, 88, 100, 200, 777, 1000, 32768)]
@@ -69,6 +72,7 @@ def review(table: Table, named: Collection[str]) -> Table:
         else:
             kept.append(i)
     notes = _suspect_codes(table, low, high, set(kept)) + _lookalike_labels([table.columns[i] for i in kept])
+    counting = [name for name in counting if not _MEASUREMENT.search(name)]
     if counting and table.rows >= 10:
         notes.append(
             f"Kept {listing(counting)}, whose values go up in ones. Exclude any that only count rows."
