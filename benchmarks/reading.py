@@ -17,6 +17,7 @@ SHAPES = [(100, 20_000), (1_000_000, 20)]
 # How to write each file, and what Polars is told.
 DIALECTS = {
     "commas": ({}, {}),
+    "spaces": ({"separator": " "},) * 2,
     "semicolons, decimal commas": ({"separator": ";", "decimal_comma": True},) * 2,
     "tabs, NA, labels": ({"separator": "\t", "null_value": "NA"}, {"separator": "\t", "null_values": "NA"}),
 }

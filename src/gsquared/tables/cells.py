@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gsquared.tables.conventions import MISSING_AMONG_NUMBERS, MISSING_WORDS, VALUE_PATTERN, Conventions
 from gsquared.tables.dates import DATE_PATTERN, TIME_PATTERN, parse_moments
 from gsquared.tables.names import listing
-from gsquared.tables.numerals import parse_numbers
+from gsquared.tables.numerals import parse_numbers, parse_plain
 from gsquared.tables.table import Kind
 
 PADDING = (
@@ -30,11 +30,29 @@ def parse_columns(
     """Return each text column as numbers, dates, times, booleans or tidy labels, and add to `notes`."""
     if not columns or not len(columns[0]):
         return columns
+    missing = missing or {}
+    plain = {}
+    if (conventions.decimal or conventions.usual_decimal) == ".":
+        # Numeric codes for missing are matched later, by value.
+        undeclared = [column for column in columns if types.get(column.name, Kind.NUMBER) is Kind.NUMBER]
+        plain = parse_plain(undeclared) if undeclared else {}
+    others = [column for column in columns if column.name not in plain]
+    parsed = iter(_parse_others(others, conventions, notes, types, missing) if others else ())
+    return [plain[column.name] if column.name in plain else next(parsed) for column in columns]
+
+
+def _parse_others(
+    columns: list[pl.Series],
+    conventions: Conventions,
+    notes: list[str],
+    types: Mapping[str, object],
+    missing: Mapping[str, tuple[str, ...]],
+) -> list[pl.Series]:
     rows = len(columns[0])
     cells = pl.concat(columns).rechunk().str.strip_chars(PADDING)
     columns = [cells.slice(i * rows, rows).alias(column.name) for i, column in enumerate(columns)]
-    for i, column in enumerate(columns if missing else ()):
-        if codes := (missing or {}).get(column.name):
+    for i, column in enumerate(columns):
+        if codes := missing.get(column.name):
             columns[i] = column.replace(list(codes), None)
 
     # A sample spread over the rows says which parser is worth running. That parser then sees every cell.

@@ -177,8 +177,8 @@ def _read(body: _Body, **options: object) -> pl.DataFrame:
 def _read_typed(body: _Body, conventions: Conventions, cells: set[str]) -> pl.DataFrame | None:
     """Let Polars type the columns from their first rows. Return None if later rows prove it wrong."""
     decimal = conventions.decimal or conventions.usual_decimal
-    null_values = (cells & MISSING_WORDS) - {""}
-    if "NA" in cells and any(len(cell) == 2 and cell.isupper() and cell != "NA" for cell in cells):
+    null_values = (cells & MISSING_WORDS | {"NA"}) - {""}
+    if any(len(cell) == 2 and cell.isupper() and cell != "NA" for cell in cells):
         null_values -= {"NA"}
     try:
         frame = _read(

@@ -5,12 +5,16 @@ import re
 import statistics
 from collections.abc import Callable
 
+import numpy as np
+from numpy.typing import NDArray
+
 _SEPARATORS = "\t;|, "
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 _QUOTED = re.compile(r'"[^"]*"')
 # A one-word name over numbers with decimal commas.
 _ONE_COLUMN = re.compile(r"\w+\r?(\n-?\d+(,\d+)?\r?)+\s*")
 _SPACED_NUMBERS = re.compile(r"-?\d+,\d+( +-?\d+(,\d+)?)* +-?\d+,\d+")
+_BLOCK = 100_000
 _SAMPLE_LINES = 200
 _SAMPLE_BYTES = 500_000
 
@@ -77,9 +81,18 @@ def outside_quotes(data: bytes, change: Callable[[bytes], bytes]) -> bytes:
 def squeeze_spaces(data: bytes) -> bytes:
     """Leave one space between cells and none around a line."""
     data = data.replace(b"\t", b" ")
+    codes = np.frombuffer(data, np.uint8)
+    if not any(_has_spare_space(codes[start : start + _BLOCK + 1]) for start in range(0, len(data), _BLOCK)):
+        return data.strip(b" ")
     while b"  " in data:
         data = data.replace(b"  ", b" ")
     return data.replace(b" \r", b"\r").replace(b" \n", b"\n").replace(b"\n ", b"\n").strip(b" ")
+
+
+def _has_spare_space(codes: NDArray[np.uint8]) -> bool:
+    """Look for a space beside another or a line end, far faster than a search for each pair."""
+    space, blank = codes == ord(" "), codes <= ord(" ")
+    return bool((space[1:] & blank[:-1]).any() or (space[:-1] & blank[1:]).any())
 
 
 def split_rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:

@@ -27,6 +27,9 @@ _PARTS = (
 _EITHER = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
+_BATCH_CELLS = 500_000
+
+
 @dataclass
 class _Readings:
     """Each cell's value under either decimal mark, NaN where it has none. Shapes are (columns, rows)."""
@@ -37,6 +40,27 @@ class _Readings:
     # Indices into `units`, where 0 is none.
     unit: NDArray[np.uint32]
     units: list[str]
+
+
+def parse_plain(columns: list[pl.Series]) -> dict[str, pl.Series]:
+    """Return, by name, the text columns that hold only numbers with decimal points, and words for missing."""
+    parsed: dict[str, pl.Series] = {}
+    step = _BATCH_CELLS // len(columns[0]) + 1
+    for start in range(0, len(columns), step):
+        batch = columns[start : start + step]
+        if (
+            len(batch) == 1
+            and not batch[0].head(1000).str.strip_chars().cast(pl.Float64, strict=False).count()
+        ):
+            continue
+        cells = pl.concat(batch).str.strip_chars()
+        numbers = cells.cast(pl.Float64, strict=False)
+        failed = (numbers.is_null() & cells.is_not_null()).arg_true()
+        words = cells.gather(failed).str.to_lowercase()
+        unusual = failed.filter(~words.is_in(MISSING_AMONG_NUMBERS)).to_numpy() // len(batch[0])
+        plain = np.flatnonzero(np.bincount(unusual, minlength=len(batch)) == 0)
+        parsed |= _as_series(batch, numbers.to_numpy().reshape(len(batch), -1), plain)
+    return parsed
 
 
 def parse_numbers(
@@ -98,12 +122,7 @@ def parse_numbers(
             remarks[f"Dropped {unit!r} from the numbers"].append(columns[i].name)
     notes += [f"{remark} in {listing(names)}." for remark, names in remarks.items()]
 
-    whole = ((values == np.floor(values)) | np.isnan(values)).all(axis=1)
-    exact = ~(np.fmax.reduce(np.abs(values), axis=1) >= EXACT_INTEGERS)
-    return {
-        columns[i].name: _as_series(columns[i], values[i], whole[i], exact[i])
-        for i in np.flatnonzero(numeric).tolist()
-    }
+    return _as_series(columns, values, np.flatnonzero(numeric))
 
 
 def _mostly_numbers(numbers: NDArray[np.float64], words: int, distinct_words: int) -> bool:
@@ -115,13 +134,22 @@ def _mostly_numbers(numbers: NDArray[np.float64], words: int, distinct_words: in
     return share <= 0.02 or (words <= 2 and share <= 0.25)
 
 
-def _as_series(text: pl.Series, values: NDArray[np.float64], whole: bool, exact: bool) -> pl.Series:
-    series = pl.Series(text.name, values, nan_to_null=True)
-    if whole and exact:
-        return series.cast(pl.Int64)
-    if whole and (integers := text.cast(pl.Int128, strict=False)).null_count() == series.null_count():
-        return integers
-    return series
+def _as_series(
+    text: list[pl.Series], values: NDArray[np.float64], chosen: NDArray[np.intp]
+) -> dict[str, pl.Series]:
+    """Return the chosen rows of `values` by name, as integers where they are whole."""
+    fractional = np.fmax.reduce(np.abs(values - np.rint(np.clip(values, -1e300, 1e300))), axis=1) > 0
+    huge = np.fmax.reduce(np.abs(values), axis=1) >= EXACT_INTEGERS
+    stacked, rows = pl.Series(values.ravel(), nan_to_null=True), values.shape[1]
+    as_integers = stacked if fractional.all() else stacked.cast(pl.Int64, strict=False)
+    parsed = {}
+    for i in chosen.tolist():
+        series = (stacked if fractional[i] or huge[i] else as_integers).slice(i * rows, rows)
+        if huge[i] and not fractional[i]:
+            exact = text[i].str.strip_chars().cast(pl.Int128, strict=False)
+            series = exact if exact.null_count() == series.null_count() else series
+        parsed[text[i].name] = series.alias(text[i].name)
+    return parsed
 
 
 def _read_cells(cells: pl.Series, columns: int, conventions: Conventions) -> _Readings:

@@ -1,5 +1,6 @@
 """The bytes of a file or of standard input, unpacked and decoded."""
 
+import codecs
 import importlib
 import io
 import os
@@ -73,6 +74,8 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
         if not possible:
             raise ValueError("The file is not text in a usual encoding. Name its encoding with --encoding.")
         encoding = min(possible, key=_ENCODINGS.index)
+        if encoding == "utf_8":
+            return data.removeprefix(codecs.BOM_UTF8)
         if encoding == "cp1252":
             notes.append("Read the text as Windows-1252. If names look wrong, use --encoding.")
     try:
