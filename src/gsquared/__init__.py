@@ -1,3 +1,52 @@
 """Find dependence of any shape in data."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from gsquared.api.g2 import G2Fit as G2Fit
+    from gsquared.api.g2 import Slice as Slice
+    from gsquared.api.g2 import g2 as g2
+    from gsquared.api.pairs import IndependenceResult as IndependenceResult
+    from gsquared.api.pairs import independence_test as independence_test
+    from gsquared.api.pairs import score as score
+    from gsquared.api.screens import TableWarning as TableWarning
+    from gsquared.api.screens import matrix as matrix
+    from gsquared.api.screens import screen as screen
+    from gsquared.data import example as example
+    from gsquared.measures.protocol import Measure as Measure
+    from gsquared.measures.registry import measure_names as measure_names
+    from gsquared.measures.registry import register as register
+    from gsquared.tables.reading import read_table as read_table
+
+# Imported on first use, so that `import gsquared` and `gsquared --help` wait for nothing.
+_HOMES = {
+    "G2Fit": "api.g2",
+    "Slice": "api.g2",
+    "g2": "api.g2",
+    "IndependenceResult": "api.pairs",
+    "independence_test": "api.pairs",
+    "score": "api.pairs",
+    "TableWarning": "api.screens",
+    "matrix": "api.screens",
+    "screen": "api.screens",
+    "example": "data",
+    "Measure": "measures.protocol",
+    "measure_names": "measures.registry",
+    "register": "measures.registry",
+    "read_table": "tables.reading",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gsquared' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"gsquared.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,13 @@
+"""Run benchmarks: `python benchmarks/run.py [GROUP [TEXT]]` runs the jobs of GROUP that contain TEXT."""
+
+import importlib
+import sys
+from pathlib import Path
+
+from harness import report
+
+GROUPS = sorted(path.stem.removeprefix("jobs_") for path in Path(__file__).parent.glob("jobs_*.py"))
+
+for group in sys.argv[1:2] or GROUPS:
+    print(f"\n## {group}\n")
+    report(importlib.import_module(f"jobs_{group}").races(), *sys.argv[2:3])

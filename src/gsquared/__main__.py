@@ -1,0 +1,3 @@
+from gsquared.cli.main import main
+
+main()

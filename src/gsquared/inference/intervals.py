@@ -1,0 +1,74 @@
+"""How far one pair's statistic can be trusted: its chance level and its confidence interval."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from gsquared.inference.effort import Effort
+from gsquared.inference.permutation import simulate
+from gsquared.inference.scheme import Scheme
+from gsquared.measures.block import Block, Pairs
+from gsquared.measures.protocol import Measure
+from gsquared.measures.stepping import evaluate_in_steps, steps
+from gsquared.measures.usability import objections
+
+_PAIR = Pairs.consecutive(1)
+_HALVES = 200
+# Bias is taken to shrink as n to this power. G-squared's penalty is near 0.6, and a lower power is safer.
+_BIAS_RATE = 0.6
+
+
+class ConfidenceInterval(NamedTuple):
+    low: float
+    high: float
+
+
+def chance_level(measure: Measure, block: Block, scheme: Scheme) -> float:
+    """The size of statistic that independence exceeds one time in twenty."""
+    draws = scheme.n_resamples or Effort(1, block.rows).draws(measure, block.rows)
+    return float(np.quantile(simulate(measure, block, _PAIR, scheme, draws), 0.95, method="higher"))
+
+
+def confidence_interval(
+    measure: Measure, block: Block, statistic: float, scheme: Scheme, level: float
+) -> ConfidenceInterval:
+    """An interval for the large-sample value, from random halves of the rows.
+
+    Drawing without replacement makes no ties. Halves vary about their mean as much as whole samples
+    vary about theirs, and how far their mean lies from the whole sample's value shows the bias.
+    """
+    halves = _half_sample_statistics(measure, block, scheme) if measure.converges else np.empty(0)
+    if len(halves) < _HALVES // 10:
+        return ConfidenceInterval(np.nan, np.nan)
+    corrected = statistic + (statistic - halves.mean()) / (2**_BIAS_RATE - 1)
+    margin = ndtri((1 + level) / 2) * halves.std(ddof=1)
+    ends = min(statistic, corrected) - margin, max(statistic, corrected) + margin
+    return ConfidenceInterval(*np.clip(ends, *measure.bounds).tolist())
+
+
+def _half_sample_statistics(measure: Measure, block: Block, scheme: Scheme) -> np.ndarray:
+    size = block.rows // 2
+    if size < measure.min_rows:
+        return np.empty(0)
+    if scheme.block_size is None:
+        # Sorted rows give the same halves in any row order.
+        values, scheme = block.values[:, np.lexsort(block.values)], Scheme(scheme.seed)
+    else:
+        values, scheme = block.values, Scheme(scheme.seed, block_size=scheme.block_size)
+    cost = measure.nanoseconds(size) + 100.0 * values.size
+    count = _HALVES if cost < 2e7 else _HALVES // 4
+    found = []
+    for some in steps(count, cost):
+        rows = scheme.orders(block.rows, some.start, min(some.stop, count))[:, :size]
+        starts = np.concatenate([[0], np.tile(block.widths, len(rows)).cumsum()])
+        stacked = np.ascontiguousarray(values[:, rows].swapaxes(0, 1)).reshape(-1, size)
+        halves, pairs = (
+            Block(stacked, starts, np.tile(block.categorical, len(rows))),
+            Pairs.consecutive(len(rows)),
+        )
+        unusable = list(objections(measure, halves))
+        if (usable := ~np.isin(pairs.x, unusable) & ~np.isin(pairs.y, unusable)).any():
+            halves, pairs = halves.narrowed_to(pairs.take(usable))
+            found.append(evaluate_in_steps(measure, measure.prepare(halves), size, pairs, None)[:, 0])
+    return np.concatenate([np.empty(0), *found])

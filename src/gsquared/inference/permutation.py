@@ -1,0 +1,116 @@
+"""Permutation p-values, stopped early by the rule of Besag and Clifford (1991)."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gsquared.inference.nulls import arranged, distinct_nulls
+from gsquared.inference.scheme import Scheme
+from gsquared.inference.tails import log_floor, log_tail
+from gsquared.measures.block import Block, Pairs
+from gsquared.measures.protocol import Measure
+from gsquared.measures.stepping import evaluate_in_steps
+from gsquared.numerics.arrays import Floats, Ints
+from gsquared.numerics.compiler import kernel
+
+_ROUND = 16  # permutations come in multiples of this, which fills the vector lanes
+_ELEMENTS = 2_000_000  # in any one array of draws, orders or copied columns
+
+
+class Tally(NamedTuple):
+    """For each pair."""
+
+    hits: Ints  # permutations that matched or beat the data
+    draws: Ints  # permutations looked at
+    log_tail: Floats  # the extrapolated log p-value if there were no hits; otherwise 0
+
+
+def bar_to_match(measure: Measure, rows: int, statistic: Floats) -> Floats:
+    """The evidence that a permutation must reach. One that ties with the data, up to rounding, counts."""
+    relative, absolute = measure.rounding(rows)
+    evidence = measure.evidence(statistic)
+    return evidence - relative * np.abs(evidence) - absolute
+
+
+def simulate(measure: Measure, block: Block, pair: Pairs, scheme: Scheme, count: int) -> Floats:
+    """The evidence under `count` permutations of one pair."""
+    block, pair = _to_permute(measure, block, pair, scheme)
+    prepared = measure.prepare(block)
+    rounds = _rounds(count, block.rows, first=count)
+    return np.concatenate([_draw(measure, prepared, block, pair, scheme, span)[0] for span in rounds])
+
+
+def tally(
+    measure: Measure,
+    block: Block,
+    pairs: Pairs,
+    bars: Floats,
+    scheme: Scheme,
+    most_draws: int,
+    enough_hits: int,
+) -> Tally:
+    """Permute each pair until it has `enough_hits` or `most_draws`."""
+    nulls, null_of = (
+        distinct_nulls(measure, block, pairs) if scheme.exchangeable else (pairs, np.arange(pairs.size))
+    )
+    result = Tally(np.zeros(pairs.size, np.int64), np.zeros(pairs.size, np.int64), np.zeros(pairs.size))
+    width = int(block.widths.max())
+    size = max(
+        int(_ELEMENTS / max(most_draws, 4 * width * block.rows, measure.nanoseconds(block.rows) / 5)), 1
+    )
+    by_null = null_of.argsort(kind="stable")
+    bounds = null_of[by_null].searchsorted(np.arange(0, nulls.size + size, size))
+    for chunk, first in enumerate(range(0, nulls.size, size)):
+        active = by_null[bounds[chunk] : bounds[chunk + 1]]
+        local, local_nulls = _to_permute(measure, block, nulls.take(slice(first, first + size)), scheme)
+        prepared, local_null_of = measure.prepare(local), null_of - first
+        draws = np.empty((local_nulls.size, most_draws))
+        for span in _rounds(most_draws, block.rows, first=enough_hits):
+            needed = np.flatnonzero(np.bincount(local_null_of[active]))
+            draws[needed, span] = _draw(measure, prepared, local, local_nulls.take(needed), scheme, span)
+            _count_hits(draws, local_null_of, bars, active, span.stop, enough_hits, result.hits, result.draws)
+            active = active[result.hits[active] < enough_hits]
+            if not len(active):
+                break
+        beyond = active[result.hits[active] == 0]
+        if len(beyond) and scheme.n_resamples is None:
+            needed, which = np.unique(local_null_of[beyond], return_inverse=True)
+            result.log_tail[beyond] = np.maximum(
+                log_tail(np.sort(draws[needed]), which, bars[beyond], measure.squared),
+                log_floor(measure, block, pairs.take(beyond), most_draws),
+            ).clip(-scheme.log_order_count(block.rows))
+    return result
+
+
+def _to_permute(measure: Measure, block: Block, pairs: Pairs, scheme: Scheme) -> tuple[Block, Pairs]:
+    if scheme.exchangeable:
+        return arranged(measure, block, pairs), Pairs.consecutive(pairs.size)
+    return block.narrowed_to(pairs)
+
+
+def _rounds(count: int, rows: int, first: int) -> Iterator[slice]:
+    done = 0
+    while done < count:
+        wanted = math.ceil(max(first - done, done / 2, 1) / _ROUND) * _ROUND
+        size = min(wanted, max(_ELEMENTS // rows, 1), count - done)
+        yield slice(done, done + size)
+        done += size
+
+
+def _draw(measure: Measure, prepared: Any, block: Block, pairs: Pairs, scheme: Scheme, span: slice) -> Floats:
+    orders = scheme.orders(block.rows, span.start, span.stop)
+    return measure.evidence(evaluate_in_steps(measure, prepared, block.rows, pairs, orders))
+
+
+@kernel
+def _count_hits(
+    draws: Floats, null_of: Ints, bars: Floats, active: Ints, drawn: int, enough: int, hits: Ints, seen: Ints
+) -> None:
+    for pair in active:
+        null, bar, found, position = draws[null_of[pair]], bars[pair], hits[pair], seen[pair]
+        while position < drawn and found < enough:
+            found += not null[position] < bar  # an undefined draw counts against the pair
+            position += 1
+        hits[pair], seen[pair] = found, position

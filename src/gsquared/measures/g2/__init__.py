@@ -1,0 +1,1 @@
+"""G-squared: Wang, Jiang and Liu, Biometrika 104(1), 2017."""

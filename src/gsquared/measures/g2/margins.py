@@ -1,0 +1,41 @@
+"""The values that G-squared fits, and the softening that keeps ties from looking like dependence."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from gsquared.measures.block import Block
+from gsquared.numerics.arrays import Floats
+from gsquared.numerics.scores import normal_scores, quantile_densities
+
+
+def normal_margins(block: Block) -> tuple[Floats, Floats, Floats]:
+    """Values by row, values in order, and each column's softening."""
+    scores = normal_scores(block.sorted)
+    return scores.by_row, scores.ordered, 1 / scores.variance - 1
+
+
+def raw_margins(block: Block) -> tuple[Floats, Floats, Floats]:
+    """Values by row, values in order, and each column's softening."""
+    ordered = block.sorted.values
+    # A power of two changes no digit, and the median is an origin that no outlier can drag away.
+    shrink = -np.frexp(np.maximum(-ordered[:, :1], ordered[:, -1:]))[1]
+    ordered = np.ldexp(ordered, shrink)
+    median = ordered[:, [block.rows // 2]]
+    by_row = np.ldexp(block.values, shrink)
+    by_row -= median
+    ordered -= median
+    hidden = np.zeros(len(ordered))
+    for column in block.ties.key.nonzero()[0]:
+        hidden[column] = _variance_within_ties(block.sorted.values[column])
+    return by_row, ordered, hidden / (1 - hidden)
+
+
+def _variance_within_ties(ordered: Floats) -> float:
+    """The share of a standard normal's variance that lies within the groups of equal values."""
+    rows = len(ordered)
+    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    density = quantile_densities(rows)[edges]
+    moment = density * np.nan_to_num(ndtri(edges / rows), posinf=0, neginf=0)
+    share = np.diff(edges) / rows
+    within = share - np.diff(moment) - np.diff(density) ** 2 / share
+    return max(float(within[np.diff(edges) > 1].sum()), 0.0)

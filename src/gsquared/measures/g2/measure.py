@@ -1,0 +1,135 @@
+"""G-squared behind the measure protocol."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from gsquared.measures.block import Block, Pairs
+from gsquared.measures.g2 import lanes
+from gsquared.measures.g2.categories import score_categories
+from gsquared.measures.g2.cuts import smallest_slice
+from gsquared.measures.g2.engine import Engine
+from gsquared.measures.g2.null_table import tabled_pvalues
+from gsquared.measures.options import require_choice, require_count, require_number
+from gsquared.measures.protocol import Measure
+from gsquared.numerics.arrays import Flags, Floats, Rows
+from gsquared.numerics.shuffling import inverted
+
+Margins = Literal["normal", "raw"]
+Direction = Literal["both", "y|x", "x|y"]
+Penalty = float | Literal["auto"]
+
+DIRECTIONS = ("y|x", "x|y")
+# Lanes and single pairs round differently, so directions closer than this are a draw, which goes to y|x.
+_DRAW = 1e-9
+
+
+@dataclass(frozen=True, kw_only=True)
+class G2(Measure[Engine]):
+    """G2t: the likelihood ratio of sliced lines against a constant, averaged over all slicings."""
+
+    margins: Margins = "normal"
+    penalty: Penalty = 3.0
+    direction: Direction = "both"
+    max_cuts: int | None = 256
+
+    name = "g2"
+    good_for = "The default: strength of any change in mean or spread, on the scale of R-squared"
+    cost = "n log n"
+    bounds = (0, 1)
+    details: ClassVar = {"r2": float, "nonlinearity": float, "direction": DIRECTIONS}
+    known_null = "table"
+    best_only: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        require_choice("margins", self.margins, ("normal", "raw"))
+        require_choice("direction", self.direction, ("both", *DIRECTIONS))
+        require_count("max_cuts", self.max_cuts, 2, optional=True)
+        if self.penalty != "auto":
+            require_number("penalty, unless it is 'auto',", self.penalty, 0)
+
+    @property
+    def symmetric(self) -> bool:
+        return self.direction == "both"
+
+    @property
+    def rank_based(self) -> bool:
+        return self.margins == "normal"
+
+    @property
+    def takes_categories(self) -> bool:
+        return True
+
+    @property
+    def max_rows(self) -> int:
+        return 200_000 if self.max_cuts is None or self.max_cuts > 200_000 else 2**31 - 1
+
+    def nanoseconds(self, rows: int) -> float:
+        cuts = min(max(rows - 2 * smallest_slice(rows), 1), self.max_cuts or rows)
+        in_lanes = self.rank_based and rows <= lanes.MAX_ROWS and cuts <= lanes.MAX_EDGES
+        one_fit = 100 + (0.15 * cuts**2 + 2 * rows if in_lanes else 0.8 * cuts**2 + 5 * rows)
+        return one_fit * (40 if self.penalty == "auto" else 1)
+
+    def rounding(self, rows: int) -> tuple[float, float]:
+        return 2e-5, min(5e-6, 2e-3 / rows)
+
+    def prepare(self, block: Block) -> Engine:
+        return Engine.prepare(block, self.rank_based, self.max_cuts)
+
+    def evaluate(self, prepared: Engine, pairs: Pairs, orders: Rows | None) -> Floats:
+        return self._score(prepared, pairs, orders)[0]
+
+    def describe(self, prepared: Engine, pairs: Pairs) -> dict[str, Any]:
+        statistic, r2, backward = (part[:, 0] for part in self._score(prepared, pairs, None))
+        return {"statistic": statistic, "r2": r2, "nonlinearity": statistic - r2, "direction": backward}
+
+    def known_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
+        if self != G2():
+            return super().known_pvalues(block, pairs, statistic)
+        return tabled_pvalues(block, pairs, statistic)
+
+    def _score(self, engine: Engine, pairs: Pairs, orders: Rows | None) -> tuple[Floats, Floats, Flags]:
+        """The statistic, the R-squared of one line, and whether x|y is the stronger direction."""
+        categorical = engine.block.categorical
+        if not categorical.any():
+            return self._score_numbers(engine, pairs, orders)
+        shape = pairs.size, 1 if orders is None else len(orders)
+        statistic, r2, backward = np.empty(shape), np.full(shape, np.nan), np.empty(shape, np.bool_)
+        grouped = categorical[pairs.x] | categorical[pairs.y]
+        if not grouped.all():
+            numbers = ~grouped
+            statistic[numbers], r2[numbers], backward[numbers] = self._score_numbers(
+                engine, pairs.take(numbers), orders
+            )
+        statistic[grouped] = score_categories(engine, pairs.take(grouped), orders)
+        backward[grouped] = ~categorical[pairs.x[grouped], None]
+        return statistic, r2, backward
+
+    def _score_numbers(
+        self, engine: Engine, pairs: Pairs, orders: Rows | None
+    ) -> tuple[Floats, Floats, Flags]:
+        if self.direction == "both" and orders is None:
+            # One batch for both directions fills more lanes.
+            both = Pairs(np.concatenate(pairs), np.concatenate(pairs[::-1]))
+            loss, r2 = engine.fit(both, None, self.penalty, self.best_only)
+            forward, backward, r2 = loss[: pairs.size], loss[pairs.size :], r2[: pairs.size]
+        else:
+            forward = backward = np.array(np.inf)
+            if self.direction != "x|y":
+                forward, r2 = engine.fit(pairs, orders, self.penalty, self.best_only)
+            if self.direction != "y|x":
+                undone = None if orders is None else inverted(orders)
+                backward, r2 = engine.fit(pairs.swapped(), undone, self.penalty, self.best_only)
+        statistic = np.maximum(-np.expm1(math.log(2) * np.minimum(forward, backward)), r2)
+        return statistic, r2, backward < forward - _DRAW
+
+
+@dataclass(frozen=True, kw_only=True)
+class G2m(G2):
+    """G2m: the same likelihood ratio at the best slicing alone."""
+
+    name = "g2m"
+    good_for = "G-squared from the best slicing alone; equals R-squared when one line is best"
+    best_only = True

@@ -1,0 +1,109 @@
+"""What every measure provides. Drivers know measures only through this class."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Literal, TypeVar
+
+import numpy as np
+
+from gsquared.measures.block import Block, Pairs
+from gsquared.numerics.arrays import Flags, Floats, Rows
+
+Prepared = TypeVar("Prepared")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measure(ABC, Generic[Prepared]):
+    """A measure of dependence: a frozen dataclass whose fields are its options.
+
+    A subclass sets the four descriptions, writes `prepare` and `evaluate`, and overrides each trait
+    that differs. A trait that depends on the options is overridden as a property.
+    """
+
+    name: ClassVar[str]
+    good_for: ClassVar[str]
+    cost: ClassVar[str]  # in words, such as "n log n"
+    bounds: ClassVar[tuple[float, float]]
+
+    # Which sides may be a set of columns.
+    takes_sets: ClassVar[Literal["neither", "x", "both"]] = "neither"
+    # The sign is a direction, so tests are two-sided and screens sort by size.
+    signed: ClassVar[bool] = False
+    # It estimates a population value, and so has a confidence interval.
+    converges: ClassVar[bool] = True
+    # It reads `Block.sorted`, so a screen should sort each column once beforehand.
+    sorts: ClassVar[bool] = True
+    # The columns that `describe` adds to a screen: float, or the labels that a column of codes stands for.
+    details: ClassVar[dict[str, type | tuple[str, ...]]] = {}
+    # How a p-value from `known_pvalues` is reported.
+    known_null: ClassVar[str] = "formula"
+
+    @property
+    def symmetric(self) -> bool:
+        return True
+
+    @property
+    def rank_based(self) -> bool:
+        """It sees only ranks. So it takes infinite values, and its null depends only on n and the ties."""
+        return False
+
+    @property
+    def takes_categories(self) -> bool:
+        return False
+
+    @property
+    def squared(self) -> bool:
+        """It grows as the square of a weak signal, as r^2 does. Its tail is extrapolated on the root."""
+        return True
+
+    @property
+    def min_rows(self) -> int:
+        return 5
+
+    @property
+    def max_rows(self) -> int:
+        """Beyond this a pair would take too long or too much memory, and is refused."""
+        return 2**31 - 1
+
+    def nanoseconds(self, rows: int) -> float:
+        """Roughly what one pair costs in a large batch. It sizes tiles and simulations."""
+        return 100 + 10.0 * rows
+
+    def rounding(self, rows: int) -> tuple[float, float]:
+        """The relative and absolute error within which two values of the statistic count as equal."""
+        return 1e-10, 1e-13
+
+    @abstractmethod
+    def prepare(self, block: Block) -> Prepared:
+        """Do the work that depends on one variable alone, for every variable of the block."""
+
+    @abstractmethod
+    def evaluate(self, prepared: Prepared, pairs: Pairs, orders: Rows | None) -> Floats:
+        """The statistic for each pair under each order, with shape (pairs, orders).
+
+        Order `k` matches row `i` of x with row `orders[k, i]` of y. None is one order: the data's own.
+        Several threads may call this at once, so it must leave `prepared` unchanged.
+        """
+
+    def describe(self, prepared: Prepared, pairs: Pairs) -> dict[str, Any]:
+        """An array for "statistic", and one for each of `details`."""
+        return {"statistic": self.evaluate(prepared, pairs, None)[:, 0]}
+
+    def objections(self, block: Block) -> dict[int, str]:
+        """Variables that this measure cannot use for a reason of its own, each with that reason.
+
+        A reason continues a sentence that starts with the variable's name.
+        """
+        return {}
+
+    def nearly_untied(self, block: Block) -> Flags:
+        """For a rank-based measure, the columns whose ties are light enough to borrow the untied null."""
+        return block.ties.key == 0
+
+    def known_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
+        """P-values from a null distribution that holds far into the tail. NaN asks for permutations."""
+        return np.full(pairs.size, np.nan)
+
+    def evidence(self, statistic: Floats) -> Floats:
+        """The statistic on a scale where more means more dependent."""
+        return np.abs(statistic) if self.signed else statistic

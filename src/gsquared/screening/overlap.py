@@ -1,0 +1,105 @@
+"""Leaving out missing values pair by pair, so that no measure ever sees one."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gsquared.measures.block import Block, Pairs
+from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
+from gsquared.numerics.compiler import kernel
+from gsquared.numerics.sorting import Sorted
+
+_ELEMENTS = 500_000  # in one batch's copy of the values
+
+
+class Batch(NamedTuple):
+    """Pairs with the same number of complete rows."""
+
+    positions: Ints | slice  # among the pairs asked for
+    block: Block
+    pairs: Pairs
+    kept: Flags | None  # the rows of its first pair, unless that is all of them
+
+
+def complete_batches(block: Block, pairs: Pairs, *, same_rows: bool) -> Iterator[Batch]:
+    """Split the pairs into batches without NaN. With `same_rows`, a batch's pairs keep the very same rows."""
+    present = block.values == block.values
+    if present.all():
+        yield Batch(slice(None), block, pairs, None)
+        return
+    if block.has_sets:
+        present = np.logical_and.reduceat(present, block.starts[:-1])
+    packed = np.packbits(np.pad(present, ((0, 0), (0, -block.rows % 64))), axis=1).view(np.uint64)
+    overlap = packed[pairs.x] & packed[pairs.y]
+    counts = np.bitwise_count(overlap).sum(axis=1, dtype=np.int64)
+    groups = np.unique(overlap, axis=0, return_inverse=True)[1].ravel() if same_rows else counts
+    order = groups.argsort(kind="stable")
+    widest = int(block.widths.max())
+    for group in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+        rows = int(counts[group[0]])
+        if rows == block.rows:
+            yield Batch(group, *block.narrowed_to(pairs.take(group)), None)
+            continue
+        size = max(_ELEMENTS // (2 * widest * max(rows, 1)), 1)
+        for first in range(0, len(group), size):
+            positions = group[first : first + size]
+            some = pairs.take(positions)
+            kept = present[some.x[0]] & present[some.y[0]]
+            yield Batch(
+                positions, _restricted(block, some, present, rows), Pairs.consecutive(some.size), kept
+            )
+
+
+def _restricted(block: Block, pairs: Pairs, present: Flags, rows: int) -> Block:
+    """A copy of each pair on its own complete rows. The sorted order is carried over, not redone."""
+    columns, starts = block.columns_of(pairs.interleaved())
+    source = block.known_order or Sorted(np.empty((0, 0), np.int32), np.empty((0, 0)))
+    size = len(columns) * rows
+    # Each write is made before it is known to be wanted, so the last needs one spare element.
+    values = np.empty(size + 1)
+    order, ordered = np.empty(size + 1, np.int32), np.empty(size + 1)
+    renumbered = np.empty(block.rows, np.int32)
+    _compact(block.values, *source, present, *pairs, columns, starts, renumbered, values, order, ordered)
+    shape = len(columns), rows
+    known = block.known_order and Sorted(order[:size].reshape(shape), ordered[:size].reshape(shape))
+    return Block(values[:size].reshape(shape), starts, block.categorical[columns], known)
+
+
+@kernel
+def _compact(
+    source: Floats,
+    source_order: Rows,
+    source_ordered: Floats,
+    present: Flags,
+    xs: Ints,
+    ys: Ints,
+    columns: Ints,
+    starts: Ints,
+    renumbered: Rows,
+    values: Floats,
+    order: Rows,
+    ordered: Floats,
+) -> None:
+    """Free of branches on which rows are missing, since those cannot be predicted."""
+    filled = ranked = np.uint64(0)
+    for pair in range(len(xs)):
+        x_present, y_present = present[xs[pair]], present[ys[pair]]
+        count = 0
+        for row in range(len(renumbered)):
+            keep = x_present[row] & y_present[row]
+            renumbered[row] = (count + 1) * keep - 1
+            count += keep
+        for column in columns[starts[2 * pair] : starts[2 * pair + 2]]:
+            column_values = source[column]
+            for row in range(len(renumbered)):
+                values[filled] = column_values[row]
+                filled += np.uint64(renumbered[row] >= 0)
+            if len(source_order):
+                rank_row, ranked_values = source_order[column], source_ordered[column]
+                for position in range(len(renumbered)):
+                    if np.isnan(ranked_values[position]):
+                        break
+                    row = renumbered[np.uint32(rank_row[position])]
+                    order[ranked], ordered[ranked] = row, ranked_values[position]
+                    ranked += np.uint64(row >= 0)

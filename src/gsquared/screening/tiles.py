@@ -1,0 +1,69 @@
+"""Cutting a job into tiles of pairs. The cut never depends on the number of workers."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gsquared.measures.block import Block, Pairs
+from gsquared.measures.protocol import Measure
+
+# A tile is long enough to hide its overhead, and there are enough of them to keep every thread busy.
+_SHORTEST_NANOSECONDS, _LONGEST_NANOSECONDS, _TILES = 4e6, 2e8, 64
+_MOST_PAIRS = 256 * 256
+_ELEMENTS = 8_000_000  # in a tile's copy of its variables
+_WIDE_ENOUGH = 16  # to share the work of preparing each variable, and to fill the vector lanes
+
+
+class Tile(NamedTuple):
+    """Each variable of `xs` against each of `ys`; or, if the two are the same, each pair within them."""
+
+    xs: range
+    ys: range
+
+    @property
+    def size(self) -> int:
+        return math.comb(len(self.xs), 2) if self.xs == self.ys else len(self.xs) * len(self.ys)
+
+    def pairs(self) -> Pairs:
+        xs, ys = np.arange(self.xs.start, self.xs.stop), np.arange(self.ys.start, self.ys.stop)
+        pairs = Pairs(xs.repeat(len(ys)), np.tile(ys, len(xs)))
+        return pairs.take(pairs.x < pairs.y) if self.xs == self.ys else pairs
+
+
+@dataclass(frozen=True)
+class Tiling:
+    whole: Tile
+    height: int
+    width: int
+
+    @classmethod
+    def plan(cls, whole: Tile, measure: Measure, block: Block) -> "Tiling":
+        cost = measure.nanoseconds(block.rows)
+        duration = min(max(whole.size * cost / _TILES, _SHORTEST_NANOSECONDS), _LONGEST_NANOSECONDS)
+        narrowest = min(_WIDE_ENOUGH, max(len(whole.xs), len(whole.ys)) // 4)
+        pairs = min(max(duration / cost, narrowest**2 if whole.xs == whole.ys else narrowest, 1), _MOST_PAIRS)
+        longest = max(int(_ELEMENTS * block.size / max(2 * block.values.size, 1)), 2)
+        side = math.isqrt(int(pairs))
+        if whole.xs == whole.ys:
+            side = _even(len(whole.xs), min(side, longest))
+            return cls(whole, side, side)
+        width = min(max(side, int(pairs) // max(len(whole.xs), 1)), max(len(whole.ys), 1), longest)
+        return cls(
+            whole, _even(len(whole.xs), min(int(pairs) // width, longest)), _even(len(whole.ys), width)
+        )
+
+    def __iter__(self) -> Iterator[Tile]:
+        xs, ys = self.whole
+        for top in range(0, len(xs), self.height):
+            for left in range(top if xs == ys else 0, len(ys), self.width):
+                tile = Tile(xs[top : top + self.height], ys[left : left + self.width])
+                if tile.size:
+                    yield tile
+
+
+def _even(count: int, most: int) -> int:
+    """The size of equal parts, none above `most`."""
+    return max(math.ceil(count / max(math.ceil(count / max(most, 1)), 1)), 1)

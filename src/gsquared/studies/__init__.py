@@ -1,0 +1,1 @@
+"""The relationships and experiments of the papers."""
