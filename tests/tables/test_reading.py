@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 from gsquared.tables import limits
 from gsquared.tables.columns import as_table
 from gsquared.tables.reading import load_table, read_table
+from gsquared.tables.writing import csv_text
 
 CLEAN = {
     "site": ["Zürich", "Oslo", "São Paulo", "Oslo", "Zürich", "Oslo"],
@@ -173,6 +174,7 @@ def test_joined_files_lose_their_second_header(read):
         ('size,v\n5" pipe,1\nrod,2\n5" pipe,3\n', ["size", "v"], 3),
         ("x\n1,5\n2,5\n", ["x"], 2),
         ("x\n1\n2\n", ["x"], 2),
+        ("colour,v\n#ff0000,1\n#00ff00,2\n\n\n\n", ["colour", "v"], 2),
         ("10 mg,20 mg\n1,2\n5,3\n", ["10 mg", "20 mg"], 2),
         ("Jan 2020,Q 2\n1,2\n5,3\n", ["Jan 2020", "Q 2"], 2),
         ("2019,2020\n1,2\n5,3\n", ["2019", "2020"], 2),
@@ -341,6 +343,15 @@ def test_numbers_declared_ordered_sort_as_numbers(saved):
         "9",
         "10",
     )
+
+
+@pytest.mark.parametrize("name", ["*", "^a$", "=b", "[c]"])
+def test_names_are_never_patterns(saved, name):
+    for cells, values in (["u", "v", "u"], [0, 1, 0]), (["5%", "-9", "7%"], [5, np.nan, 7]):
+        path = saved(f"x,{name}\n" + "".join(f"1,{cell}\n" for cell in cells))
+        for source in path, read_table(path, missing=[-9]), {name: cells}:
+            np.testing.assert_array_equal(as_table(source, missing=[-9]).values, [values])
+        assert csv_text(read_table(path)).split()[0].endswith(name)
 
 
 def test_guesses_are_noted(saved):

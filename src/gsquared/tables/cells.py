@@ -30,7 +30,10 @@ def parse_columns(
     """Return each text column as numbers, dates, times, booleans or tidy labels, and add to `notes`."""
     if not columns or not len(columns[0]):
         return columns
-    missing = missing or {}
+    names = [column.name for column in columns]
+    columns = [column.alias(_literal(column.name)) for column in columns]
+    types = {_literal(name): kind for name, kind in types.items()}
+    missing = {_literal(name): codes for name, codes in (missing or {}).items()}
     plain = {}
     if (conventions.decimal or conventions.usual_decimal) == ".":
         # Numeric codes for missing are matched later, by value.
@@ -38,7 +41,13 @@ def parse_columns(
         plain = parse_plain(undeclared) if undeclared else {}
     others = [column for column in columns if column.name not in plain]
     parsed = iter(_parse_others(others, conventions, notes, types, missing) if others else ())
-    return [plain[column.name] if column.name in plain else next(parsed) for column in columns]
+    result = (plain[column.name] if column.name in plain else next(parsed) for column in columns)
+    return [series.alias(name) for series, name in zip(result, names, strict=True)]
+
+
+def _literal(name: str) -> str:
+    """Polars takes a name such as ^a$ for a pattern, even in the methods of a series."""
+    return name + " " if name.startswith("^") and name.endswith("$") else name
 
 
 def _parse_others(

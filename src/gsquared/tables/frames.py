@@ -200,7 +200,8 @@ def _arrow_to_polars(data: Any) -> Any:
 def _from_polars(series: Any, name: str) -> Converted:
     import polars as pl
 
-    dtype = series.dtype
+    # Polars would take a name such as ^a$ for a pattern.
+    series, dtype = series.alias(""), series.dtype
     if dtype.is_float() or dtype.is_decimal() or dtype == pl.Null:
         return from_array(series.cast(pl.Float64).to_numpy(), name)
     if dtype in (pl.String, pl.Categorical, pl.Enum):

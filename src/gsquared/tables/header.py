@@ -29,7 +29,8 @@ def is_comment(row: Row) -> bool:
 
 
 def usual_width(rows: list[Row]) -> int:
-    widths = [len(row) for row in rows if any(row) and not is_comment(row)] or [len(row) for row in rows]
+    filled = [row for row in rows if any(row)]
+    widths = [len(row) for row in filled if not is_comment(row)] or [len(row) for row in filled]
     return max(Counter(widths[len(widths) // 2 :]).items(), key=lambda item: item[::-1])[0]
 
 

@@ -106,7 +106,10 @@ def read_table(
             warnings.warn(note, stacklevel=2)
     if not choice.missing:
         return frame
-    return pl.DataFrame(_without_codes(series, choice.missing.get(series.name, ())) for series in frame)
+    return pl.DataFrame(
+        _without_codes(series.alias(""), choice.missing.get(series.name, ())).alias(series.name)
+        for series in frame
+    )
 
 
 def load_table(
@@ -136,7 +139,7 @@ def _without_codes(series: "pl.Series", codes: tuple[str, ...]) -> "pl.Series":
         found = series.cast(pl.String).is_in(list(codes))
     else:
         return series
-    return pl.select(pl.when(~found).then(series).alias(series.name)).to_series()
+    return pl.select(pl.when(~found).then(series)).to_series()
 
 
 def _read(

@@ -43,9 +43,9 @@ def retype(table: Table, choice: Choice, conventions: Conventions, *, read_text:
         from gsquared.tables.cells import parse_columns
 
         text = [
-            pl.Series(columns[i].name, columns[i].labels, pl.String).gather(
-                pl.Series(values[i], nan_to_null=True).cast(pl.UInt32)
-            )
+            pl.Series(columns[i].labels, dtype=pl.String)
+            .gather(pl.Series(values[i], nan_to_null=True).cast(pl.UInt32))
+            .alias(columns[i].name)
             for i in to_parse
         ]
         parsed = parse_columns(text, conventions, notes, choice.types)

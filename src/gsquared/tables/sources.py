@@ -32,7 +32,8 @@ def _read_file(path: Path) -> bytes:
         check_unpacked(path.stat().st_size)
         return path.read_bytes()
     except FileNotFoundError:
-        near = nearest(path.name, [other.name for other in path.parent.glob("*")])
+        others = {other.stem: other.name for other in path.parent.glob("*") if other != path}
+        near = others.get(nearest(path.stem, list(others)) or "")
         raise ValueError(f"There is no file {path}." + (f" Did you mean {near!r}?" if near else "")) from None
     except OSError as error:
         raise ValueError(f"Cannot read {path}: {error.strerror}.") from None

@@ -80,7 +80,7 @@ def as_spreadsheet_text(frame: "pl.DataFrame") -> "pl.DataFrame":
     names, _ = unique_names(guard(pl.Series(frame.columns, dtype=pl.String)))
     textual = (pl.String, pl.Categorical, pl.Enum)
     return pl.DataFrame(
-        (guard(series.cast(pl.String)) if series.dtype in textual else series).alias(
+        (guard(series.alias("").cast(pl.String)) if series.dtype in textual else series).alias(
             name if series.name else ""
         )
         for series, name in zip(frame, names, strict=True)
