@@ -1,0 +1,1 @@
+"""Alternating conditional expectations, and the super smoother under it."""
