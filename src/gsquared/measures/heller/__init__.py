@@ -1,0 +1,1 @@
+"""The mean score over grids of the ranks, after Heller et al. (2016)."""

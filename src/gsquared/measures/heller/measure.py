@@ -1,0 +1,100 @@
+"""The statistics of Heller et al. (2016) behind the measure protocol."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from gsquared.measures.block import Block, Pairs
+from gsquared.measures.heller import all_partitions, data_partitions
+from gsquared.measures.heller.all_partitions import Atoms, interval_shares
+from gsquared.measures.heller.data_partitions import LARGEST_LISTED, Points
+from gsquared.measures.options import require_choice, require_count
+from gsquared.measures.protocol import Measure
+from gsquared.numerics.arrays import Floats, Rows
+from gsquared.numerics.places import orders_or_own
+
+_LARGEST_COMBINED = 10
+_LARGEST_SIZE = 50
+_MOST_ATOMS = 500  # also the most rows for any other n^4 case
+
+
+@dataclass(frozen=True, kw_only=True)
+class Heller(Measure[Atoms | Points]):
+    """The mean score of `size` by `size` grids of the ranks, over n. With no size, of all from 2 to 10."""
+
+    size: int | None = None
+    partitions: Literal["adp", "ddp"] = "adp"
+    atoms: int | None = 40
+    cell_score: Literal["likelihood", "pearson"] = "likelihood"
+
+    name = "heller"
+    good_for = "A test for any shape, including local patterns and several curves at once"
+    cost = "n log n"
+    bounds = (0, np.inf)
+
+    def __post_init__(self) -> None:
+        require_choice("partitions", self.partitions, ("adp", "ddp"))
+        require_choice("cell_score", self.cell_score, ("likelihood", "pearson"))
+        require_count("size", self.size, 2, optional=True)
+        if self.size is None and self.partitions == "ddp":
+            raise ValueError("partitions='ddp' needs a size, such as size=3.")
+        if self.size is not None and self.size > _LARGEST_SIZE:
+            raise ValueError(f"size must be at most {_LARGEST_SIZE}, not {self.size}.")
+        if self.partitions == "adp":
+            require_count("atoms", self.atoms, self.size or 2, optional=True)
+
+    @property
+    def rank_based(self) -> bool:
+        return True
+
+    @property
+    def min_rows(self) -> int:
+        size = self.size or 2
+        return max(2 * size + 1 if self.partitions == "ddp" else size, 5)
+
+    @property
+    def max_rows(self) -> int:
+        if self.partitions == "ddp":
+            return {2: 5000, 3: 5000, 4: 1000}.get(self.size or 0, _MOST_ATOMS)
+        return _MOST_ATOMS if self.atoms is None or self.atoms > _MOST_ATOMS else 2**30
+
+    def nanoseconds(self, rows: int) -> float:
+        if self.partitions == "adp":
+            atoms = self._atoms(rows)
+            strips = 2 * atoms if self.size == 2 else atoms**2 / 2
+            return 2000 + 2 * rows + 0.08 * strips * (atoms + 8) ** 2
+        if self.size and self.size <= LARGEST_LISTED:
+            return (
+                3000
+                + {2: 0.2, 3: 2 if self.cell_score == "likelihood" else 20, 4: 20 * rows}[self.size] * rows**2
+            )
+        return 3000 + 0.5 * rows**4
+
+    def rounding(self, rows: int) -> tuple[float, float]:
+        return 1e-10, 1e-12
+
+    def objections(self, block: Block) -> dict[int, str]:
+        if self.partitions == "adp":
+            return {}
+        reason = "has tied values, through which no grid line can be drawn: use partitions='adp'"
+        return dict.fromkeys(np.flatnonzero(block.ties.key).tolist(), reason)
+
+    def prepare(self, block: Block) -> Atoms | Points:
+        return Atoms.of(block, self._atoms(block.rows)) if self.partitions == "adp" else Points.of(block)
+
+    def evaluate(self, prepared: Atoms | Points, pairs: Pairs, orders: Rows | None) -> Floats:
+        rows, pearson = prepared[1].shape[1], self.cell_score == "pearson"
+        orders = orders_or_own(orders, rows)
+        if isinstance(prepared, Points):
+            scores = data_partitions.mean_scores(prepared, int(self.size or 0), pearson, pairs, orders)
+        else:
+            atoms = self._atoms(rows)
+            sizes = (self.size,) if self.size else tuple(range(2, min(_LARGEST_COMBINED, atoms) + 1))
+            scores = all_partitions.mean_scores(
+                prepared, interval_shares(atoms, sizes), pearson, pairs, orders
+            )
+        return np.maximum(scores, 0)
+
+    def _atoms(self, rows: int) -> int:
+        return min(self.atoms or rows, rows)

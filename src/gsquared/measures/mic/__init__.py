@@ -1,0 +1,1 @@
+"""The maximal and total information coefficients."""
