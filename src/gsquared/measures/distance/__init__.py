@@ -1,0 +1,1 @@
+"""Measures that multiply two double-centred matrices of distances or similarities."""
