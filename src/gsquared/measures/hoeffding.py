@@ -12,6 +12,8 @@ from gsquared.numerics.matching import Runs, find_runs, match, or_own_order
 from gsquared.numerics.quadrants import count_quadrants, quadrant_scratch
 from gsquared.numerics.simd import element
 
+_LIGHT_TIES = 1 / 50  # of the rows, in the largest group of equal values
+
 
 @dataclass(frozen=True, kw_only=True)
 class Hoeffding(Measure[Runs]):
@@ -27,10 +29,13 @@ class Hoeffding(Measure[Runs]):
         return True
 
     def nanoseconds(self, rows: int) -> float:
-        return 50 + 0.5 * rows * rows.bit_length()
+        return 150 + 0.7 * rows * rows.bit_length()
 
     def rounding(self, rows: int) -> tuple[float, float]:
         return 1e-10, 1e-12
+
+    def nearly_untied(self, block: Block) -> Flags:
+        return block.ties.largest <= max(_LIGHT_TIES * block.rows, 1)
 
     def prepare(self, block: Block) -> Runs:
         return find_runs(block.sorted)

@@ -32,7 +32,7 @@ class Kendall(Measure[Runs]):
         return False
 
     def nanoseconds(self, rows: int) -> float:
-        return 50 + 0.4 * rows * rows.bit_length()
+        return 150 + 0.6 * rows * rows.bit_length()
 
     def prepare(self, block: Block) -> Runs:
         return find_runs(block.sorted)

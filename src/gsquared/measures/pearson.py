@@ -1,6 +1,7 @@
 """Pearson's and Spearman's correlations."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -33,17 +34,20 @@ class Pearson(Measure[Floats]):
         return False
 
     def nanoseconds(self, rows: int) -> float:
-        return 20 + 0.15 * rows
+        return 20 + 0.3 * rows
 
     def prepare(self, block: Block) -> Floats:
         return unit_columns(block.values)
 
     def evaluate(self, prepared: Floats, pairs: Pairs, orders: Rows | None) -> Floats:
         result = np.empty((pairs.size, 1 if orders is None else len(orders)))
-        if orders is None:
-            _correlate(prepared, *pairs, result)
-        else:
+        if orders is not None:
             _correlate_permuted(prepared, *pairs, orders, result)
+        elif pairs.size > 2 * len(prepared):
+            groups = len(prepared) // 4 + 1
+            _correlate_squares(prepared, *pairs, np.full(groups, -1), np.empty((groups, 16)), result)
+        else:
+            _correlate(prepared, *pairs, result)
         return result
 
     def known_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
@@ -92,20 +96,48 @@ def normal_theory_holds(units: Floats, rows: int, pairs: Pairs) -> Flags:
 
 @kernel
 def _correlate(units: Floats, xs: Ints, ys: Ints, result: Floats) -> None:
-    """Four pairs at a time. Unlike BLAS, it sums a pair the same way in any batch and on any threads."""
-    length, last = units.shape[1], len(xs) - 1
-    for a in range(0, len(xs), 4):
-        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        xa, xb, xc, xd = xs[a] * length, xs[b] * length, xs[c] * length, xs[d] * length
-        ya, yb, yc, yd = ys[a] * length, ys[b] * length, ys[c] * length, ys[d] * length
-        sum_a = sum_b = sum_c = sum_d = splat(0.0)
+    length = units.shape[1]
+    for pair in range(len(xs)):
+        x, y, total = xs[pair] * length, ys[pair] * length, splat(0.0)
         for row in range(0, length, DOUBLE_LANES):
-            sum_a += load(units, xa + row) * load(units, ya + row)
-            sum_b += load(units, xb + row) * load(units, yb + row)
-            sum_c += load(units, xc + row) * load(units, yc + row)
-            sum_d += load(units, xd + row) * load(units, yd + row)
-        result[a, 0], result[b, 0] = _clipped(lane_sum(sum_a)), _clipped(lane_sum(sum_b))
-        result[c, 0], result[d, 0] = _clipped(lane_sum(sum_c)), _clipped(lane_sum(sum_d))
+            total += load(units, x + row) * load(units, y + row)
+        result[pair, 0] = _clipped(lane_sum(total))
+
+
+@kernel
+def _correlate_squares(
+    units: Floats, xs: Ints, ys: Ints, x_group_of: Ints, squares: Floats, result: Floats
+) -> None:
+    """Four xs by four ys at a time, kept for the pairs that follow.
+
+    Unlike BLAS, it adds a pair's terms in one order, that of `_correlate`, in any batch and on any threads.
+    """
+    length = units.shape[1]
+    for pair in range(len(xs)):
+        x_group, y_group = xs[pair] >> 2, ys[pair] >> 2
+        if x_group_of[y_group] != x_group:
+            x_group_of[y_group] = x_group
+            x, y, zero = _four_starts(x_group, *units.shape), _four_starts(y_group, *units.shape), splat(0.0)
+            a = b = c = d = zero, zero, zero, zero
+            for row in range(0, length, DOUBLE_LANES):
+                e, f = load(units, y[0] + row), load(units, y[1] + row)
+                four = e, f, load(units, y[2] + row), load(units, y[3] + row)
+                a, b = _added(a, load(units, x[0] + row), four), _added(b, load(units, x[1] + row), four)
+                c, d = _added(c, load(units, x[2] + row), four), _added(d, load(units, x[3] + row), four)
+            for place, total in enumerate(a + b + c + d):
+                squares[y_group, place] = lane_sum(total)
+        result[pair, 0] = _clipped(squares[y_group, (xs[pair] & 3) * 4 + (ys[pair] & 3)])
+
+
+@kernel
+def _four_starts(group: int, columns: int, length: int) -> tuple[int, int, int, int]:
+    first, last = 4 * group * length, (columns - 1) * length
+    return first, min(first + length, last), min(first + 2 * length, last), min(first + 3 * length, last)
+
+
+@kernel
+def _added(sums: Any, x: Any, ys: Any) -> Any:
+    return sums[0] + x * ys[0], sums[1] + x * ys[1], sums[2] + x * ys[2], sums[3] + x * ys[3]
 
 
 @reordering_kernel

@@ -36,7 +36,7 @@ class Xi(Measure[Runs]):
         return True
 
     def nanoseconds(self, rows: int) -> float:
-        return 50 + 1.5 * rows
+        return 100 + 2.0 * rows
 
     def prepare(self, block: Block) -> Runs:
         return find_runs(block.sorted)
@@ -49,8 +49,7 @@ class Xi(Measure[Runs]):
         return result
 
     def nearly_untied(self, block: Block) -> Flags:
-        values = block.sorted.values
-        return np.count_nonzero(values[:, 1:] == values[:, :-1], axis=1) <= _LIGHT_TIES * block.rows
+        return block.rows - block.ties.distinct <= _LIGHT_TIES * block.rows
 
     def known_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
         """A gamma curve with the null's variance and skewness. The usual normal one is too light."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.distance.dense import Entry, Matrices, near_origin, oversized_sets
-from gsquared.measures.distance.line import Lines
+from gsquared.measures.distance.line import Lines, sweep_nanoseconds
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Floats, Rows
 
@@ -49,7 +49,7 @@ class DistanceCorrelation(Measure[Distances]):
         return self.unbiased
 
     def nanoseconds(self, rows: int) -> float:
-        return 50 + 0.6 * rows * rows.bit_length()
+        return sweep_nanoseconds(rows)
 
     def rounding(self, rows: int) -> tuple[float, float]:
         return 1e-9, 1e-11 if self.unbiased else 1e-9

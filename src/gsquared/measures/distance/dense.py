@@ -1,4 +1,4 @@
-"""Products of centred n-by-n matrices that are never held: their entries are made a strip at a time."""
+"""Products of centred n-by-n matrices, made a strip at a time. Only small ones are ever held whole."""
 
 from collections.abc import Iterator
 from enum import IntEnum
@@ -12,7 +12,7 @@ from gsquared.measures.block import Block, Pairs
 from gsquared.measures.distance.centring import centring_weights
 from gsquared.measures.stepping import steps
 from gsquared.numerics.arrays import Floats, Ints, Rows
-from gsquared.numerics.compiler import intrinsic, kernel
+from gsquared.numerics.compiler import index, intrinsic, kernel, reordering_kernel
 from gsquared.numerics.logexp import exp2
 from gsquared.numerics.simd import (
     DOUBLE_LANES,
@@ -29,7 +29,8 @@ from gsquared.numerics.standardising import padded_length
 
 MOST_ROWS = 100_000
 STRIP = 256  # columns of a matrix; a multiple of the vector's lanes
-_PERMUTED_ELEMENTS, _LEAST_PERMUTED = 30_000, 8  # in one batch of reordered copies
+_MOST_ROWS_HELD = 1000  # for permutations, which read a matrix in the cache faster than they could make it
+_COPIES = 8  # of y, each in its own order, that share the making of x's entries
 _LANE_NUMBERS = np.arange(float(DOUBLE_LANES))
 
 
@@ -91,15 +92,15 @@ class Matrices(NamedTuple):
 
     @classmethod
     def of(cls, entry: Entry, values: Floats, starts: Ints, unbiased: bool = False) -> "Matrices":
-        points = Block(values, starts, np.zeros(len(values), np.bool_))
+        points = _block(values, starts)
         shape, rows = (points.size, points.rows), points.rows
         if entry is Entry.OVERLAP:
             diagonals = np.multiply.reduceat(values, starts[:-1])
         else:
             diagonals = np.full(shape, float(entry is Entry.GAUSSIAN))
-        whole, sums = padded(values), padded(diagonals)
+        whole, sums, strip = padded(values), padded(diagonals), aligned_empty((STRIP,), np.float64)
         for span in strips(rows, len(values)):
-            _add_row_sums(int(entry), whole, starts, rows, *span, sums)
+            _add_row_sums(int(entry), whole, starts, rows, *span, strip, sums)
         per_row, overall = centring_weights(rows, unbiased)
         shifts = per_row * sums[:, :rows] - overall / 2 * sums.sum(axis=1, keepdims=True)
         return cls(entry, points, shifts, np.zeros(shape) if unbiased else diagonals - 2 * shifts)
@@ -107,31 +108,44 @@ class Matrices(NamedTuple):
     def products(self, pairs: Pairs, orders: Rows | None) -> Floats:
         """The sum over all entries of the product of each pair's matrices."""
         if orders is None:
-            own = np.arange(self.points.rows, dtype=np.int32)[None]
-            return self._products(pairs, own, np.zeros(pairs.size, np.int64))[:, None]
-        result = np.empty(pairs.size * len(orders))
-        size = max(_PERMUTED_ELEMENTS // self.points.rows, _LEAST_PERMUTED)
-        for first in range(0, len(result), size):
-            which, draws = np.divmod(np.arange(first, min(first + size, len(result))), len(orders))
-            result[first : first + size] = self._products(pairs.take(which), orders, draws)
-        return result.reshape(pairs.size, -1)
-
-    def _products(self, pairs: Pairs, orders: Rows, draws: Ints) -> Floats:
-        """Each x, and each y in each of its orders, is laid out once, however many pairs it serves."""
-        rows = self.points.rows
-        xs, x_slots = np.unique(pairs.x, return_inverse=True)
-        copies, y_slots = np.unique(pairs.y * len(orders) + draws, return_inverse=True)
-        ys, y_slots = copies // len(orders), y_slots + len(xs)
-        variables = np.concatenate([xs, ys])
-        moved = np.concatenate([np.tile(np.arange(rows), (len(xs), 1)), orders[copies % len(orders)]])
-        columns, starts = self.points.columns_of(variables)
-        values = self.points.values.take(columns[:, None] * rows + moved.repeat(np.diff(starts), axis=0))
-        moved += variables[:, None] * rows
-        laid_out = padded(values), starts, padded(self.shifts.take(moved)), self.diagonals.take(moved)
-        scratch, result = aligned_empty((len(variables), STRIP), np.float64), np.zeros(pairs.size)
-        for span in strips(rows, len(values) + pairs.size // 4):
-            _add_products(int(self.entry), *laid_out, x_slots, y_slots, *span, scratch, result)
+            return self._own_products(pairs)[:, None]
+        result = np.empty((pairs.size, len(orders)))
+        for x, y, found in zip(*pairs, result, strict=True):
+            if self.points.rows <= _MOST_ROWS_HELD:
+                _permuted_products(self._whole(x), self._whole(y), orders, found)
+                continue
+            for first in range(0, len(orders), _COPIES):
+                some = orders[first : first + _COPIES]
+                against_x = Pairs(np.zeros(len(some), np.int64), np.arange(1, len(some) + 1))
+                found[first : first + _COPIES] = self._reordered(x, y, some)._own_products(against_x)
         return result
+
+    def _whole(self, variable: int) -> Floats:
+        rows, points = self.points.rows, padded(self.points.variable(variable))
+        whole = np.empty((rows, rows))
+        _write_out(int(self.entry), points, self.shifts[variable], np.empty(STRIP), whole)
+        np.fill_diagonal(whole, self.diagonals[variable])
+        return whole
+
+    def _reordered(self, x: int, y: int, orders: Rows) -> "Matrices":
+        """x, and then a copy of y in each order."""
+        rows, x_values, y_values = self.points.rows, self.points.variable(x), self.points.variable(y)
+        values = np.vstack([x_values, y_values.take(orders, axis=1).swapaxes(0, 1).reshape(-1, rows)])
+        starts = np.concatenate([[0], np.arange(len(x_values), len(values) + 1, len(y_values))])
+        by_row = (np.vstack([part[x], part[y].take(orders)]) for part in (self.shifts, self.diagonals))
+        return Matrices(self.entry, _block(values, starts), *by_row)
+
+    def _own_products(self, pairs: Pairs) -> Floats:
+        points = self.points
+        laid_out = padded(points.values), points.starts, padded(self.shifts), self.diagonals
+        scratch, result = aligned_empty((points.size * STRIP,), np.float64), np.zeros(pairs.size)
+        for span in strips(points.rows, len(points.values) + pairs.size // 4):
+            _add_products(int(self.entry), *laid_out, *pairs, *span, scratch, result)
+        return result
+
+
+def _block(values: Floats, starts: Ints) -> Block:
+    return Block(values, starts, np.zeros(len(values), np.bool_))
 
 
 @intrinsic
@@ -146,26 +160,33 @@ def _root(typing: Any, vector: Any) -> Any:
 
 
 @kernel
-def entries(entry: int, points: Floats, first: int, last: int, row: int, other: int) -> Any:
-    """For the variable in columns `first` to `last`: `row` against a vector of rows from `other` on."""
-    length = points.shape[1]
-    if entry == _OVERLAP:
-        product = splat(1.0)
-        for column in range(first, last):
-            product *= minimum(load(points, column * length + other), element(points, column * length + row))
-        return product
-    square = splat(0.0)
+def fill_strip(
+    entry: int, points: Floats, first: int, last: int, row: int, left: int, strip: Floats, at: int
+) -> None:
+    """Write one row's part of a strip, up to the diagonal, for the variable in columns `first` to `last`."""
+    length, width = points.shape[1], min(STRIP, row - left)
+    for step in range(0, width, DOUBLE_LANES):
+        store(strip, at + step, entry == _OVERLAP)
     for column in range(first, last):
-        gap = load(points, column * length + other) - element(points, column * length + row)
-        square += gap * gap
+        own, others = element(points, column * length + row), column * length + left
+        if entry == _OVERLAP:
+            for step in range(0, width, DOUBLE_LANES):
+                store(strip, at + step, load(strip, at + step) * minimum(load(points, others + step), own))
+        else:
+            for step in range(0, width, DOUBLE_LANES):
+                gap = load(points, others + step) - own
+                store(strip, at + step, load(strip, at + step) + gap * gap)
     if entry == _GAUSSIAN:
-        return exp2(0.0 - square)
-    return _root(square) if entry == _DISTANCE else square
+        for step in range(0, width, DOUBLE_LANES):
+            store(strip, at + step, exp2(0.0 - load(strip, at + step)))
+    elif entry == _DISTANCE:
+        for step in range(0, width, DOUBLE_LANES):
+            store(strip, at + step, _root(load(strip, at + step)))
 
 
 @kernel
 def _add_row_sums(
-    entry: int, points: Floats, starts: Ints, rows: int, begin: int, end: int, sums: Floats
+    entry: int, points: Floats, starts: Ints, rows: int, begin: int, end: int, strip: Floats, sums: Floats
 ) -> None:
     """Each entry below the diagonal is made once, and counts for its row and for its column."""
     lanes = load(_LANE_NUMBERS, 0)
@@ -173,10 +194,11 @@ def _add_row_sums(
         first, last, totals = starts[variable], starts[variable + 1], sums[variable]
         for left in range(begin, end, STRIP):
             for row in range(left + 1, rows):
-                across = splat(0.0)
-                for other in range(left, min(left + STRIP, row), DOUBLE_LANES):
-                    found = where_less(lanes, row - other, entries(entry, points, first, last, row, other), 0)
-                    store(totals, other, load(totals, other) + found)
+                fill_strip(entry, points, first, last, row, left, strip, index(0))
+                across, width = splat(0.0), min(STRIP, row - left)
+                for step in range(0, width, DOUBLE_LANES):
+                    found = where_less(lanes, width - step, load(strip, step), 0)
+                    store(totals, left + step, load(totals, left + step) + found)
                     across += found
                 totals[row] += lane_sum(across)
 
@@ -199,12 +221,13 @@ def _add_products(
     for left in range(begin, end, STRIP):
         for row in range(left, diagonals.shape[1]):
             width = min(STRIP, row - left)
-            for slot in range(len(scratch)):
-                first, last, shift = starts[slot], starts[slot + 1], shifts[slot, row]
+            for slot in range(len(shifts)):
+                fill_strip(entry, points, starts[slot], starts[slot + 1], row, left, scratch, slot * STRIP)
+                shift = shifts[slot, row]
                 for step in range(0, width, DOUBLE_LANES):
-                    found = entries(entry, points, first, last, row, left + step)
-                    centred = found - shift - load(shifts, slot * length + left + step)
-                    store(scratch, slot * STRIP + step, where_less(lanes, width - step, centred, 0))
+                    at = slot * STRIP + step
+                    centred = load(scratch, at) - shift - load(shifts, slot * length + left + step)
+                    store(scratch, at, where_less(lanes, width - step, centred, 0))
             for pair in range(len(xs)):
                 x, y, total = xs[pair], ys[pair], splat(0.0)
                 for step in range(0, width, DOUBLE_LANES):
@@ -212,3 +235,25 @@ def _add_products(
                 result[pair] += 2 * lane_sum(total)
                 if width < STRIP:
                     result[pair] += diagonals[x, row] * diagonals[y, row]
+
+
+@kernel
+def _write_out(entry: int, points: Floats, shifts: Floats, strip: Floats, whole: Floats) -> None:
+    for row in range(len(whole)):
+        for left in range(0, row, STRIP):
+            fill_strip(entry, points, index(0), len(points), row, left, strip, index(0))
+            for other in range(left, min(left + STRIP, row)):
+                whole[row, other] = whole[other, row] = strip[other - left] - shifts[row] - shifts[other]
+
+
+@reordering_kernel
+def _permuted_products(x: Floats, y: Floats, orders: Rows, result: Floats) -> None:
+    rows = len(x)
+    for draw in range(len(orders)):
+        order, total = orders[draw], 0.0
+        for row in range(rows):
+            x_row, y_row, below = row * rows, order[row] * rows, 0.0
+            for other in range(row):
+                below += element(x, x_row + other) * element(y, y_row + order[other])
+            total += 2 * below + element(x, x_row + row) * element(y, y_row + order[row])
+        result[draw] = total

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.distance.dense import Entry, Matrices, oversized_sets
-from gsquared.measures.distance.line import Lines
+from gsquared.measures.distance.line import Lines, sweep_nanoseconds
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Flags, Floats, Rows
 from gsquared.numerics.matching import find_runs
@@ -30,7 +30,7 @@ class Genest(Measure[Lines | Matrices]):
         return True
 
     def nanoseconds(self, rows: int) -> float:
-        return 50 + 0.6 * rows * rows.bit_length()
+        return sweep_nanoseconds(rows)
 
     def rounding(self, rows: int) -> tuple[float, float]:
         return 1e-9, 1e-15 * rows

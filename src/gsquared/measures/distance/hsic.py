@@ -34,7 +34,7 @@ class HSIC(Measure[Kernels]):
     takes_sets = "both"
 
     def nanoseconds(self, rows: int) -> float:
-        return 500 + 35.0 * rows
+        return 1000 + 55.0 * rows
 
     def rounding(self, rows: int) -> tuple[float, float]:
         return 1e-8, 1e-13

@@ -15,6 +15,10 @@ from gsquared.numerics.standardising import exact_scale
 from gsquared.numerics.wide_tree import add_at, total_below, tree_size
 
 
+def sweep_nanoseconds(rows: int) -> float:
+    return 150 + 1.0 * rows * rows.bit_length()
+
+
 class Lines(NamedTuple):
     """Sorted columns, each moved to its median and scaled by a power of two."""
 

@@ -5,10 +5,10 @@ It is the upper median. Where that is 0, it is the upper median of the distances
 
 import numpy as np
 
-from gsquared.measures.distance.dense import STRIP, Entry, entries, padded, strips
+from gsquared.measures.distance.dense import STRIP, Entry, fill_strip, padded, strips
 from gsquared.numerics.arrays import Floats, Ints
 from gsquared.numerics.compiler import index, kernel
-from gsquared.numerics.simd import DOUBLE_LANES, element, store
+from gsquared.numerics.simd import element
 
 _DIGIT_BITS = 16
 _DIGITS = 1 << _DIGIT_BITS
@@ -60,10 +60,8 @@ def _count_digits(
 ) -> None:
     for left in range(begin, end, STRIP):
         for row in range(left + 1, rows):
-            width = min(STRIP, row - left)
-            for step in range(0, width, DOUBLE_LANES):
-                store(strip, step, entries(index(_SQUARE), points, index(0), len(points), row, left + step))
-            for step in range(width):
+            fill_strip(index(_SQUARE), points, index(0), len(points), row, left, strip, index(0))
+            for step in range(min(STRIP, row - left)):
                 digit = np.uint64((bits[step] >> shift) - (known << _DIGIT_BITS))
                 if digit < np.uint64(_DIGITS):
                     counts[digit] += 1
