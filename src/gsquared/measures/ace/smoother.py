@@ -78,7 +78,9 @@ def _running_line(work: Floats, into: int, table: Floats, ties: Rows, slot: int,
         total, products, position = central_total, central_products, centre
         reach = centre if step < 0 else rows - 1 - centre
         for _ in range(reach - half):
-            fit = total * element(table, on_sum + position) + products * element(table, on_products + position)
+            fit = total * element(table, on_sum + position) + products * element(
+                table, on_products + position
+            )
             write(work, into, position, fit)
             old, new = position - step * half, position + step * (half + 1)
             leaving, entering = read(work, SPARE, old), read(work, SPARE, new)
@@ -86,7 +88,9 @@ def _running_line(work: Floats, into: int, table: Floats, ties: Rows, slot: int,
             products += entering * element(table, x + new) - leaving * element(table, x + old)
             position += step
         for _ in range(half + 1):
-            fit = total * element(table, on_sum + position) + products * element(table, on_products + position)
+            fit = total * element(table, on_sum + position) + products * element(
+                table, on_products + position
+            )
             write(work, into, position, fit)
             position += step
     pool_ties(work, into, ties, slot)

@@ -1,0 +1,141 @@
+"""ACE and the Copula Dependence Coefficient for one pair, with the transforms that they fitted."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gsquared.api.observations import THE_PAIR, NanPolicy, observe
+from gsquared.measures.ace.measure import ACE
+from gsquared.measures.cdc.measure import CDC
+from gsquared.measures.cdc.reduction import Cdf, reduced
+from gsquared.measures.protocol import Measure
+from gsquared.numerics.arrays import Floats
+
+
+class Sides(NamedTuple):
+    """A value for each complete row, in the order given, for x and for y."""
+
+    x: Floats
+    y: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class ACEFit:
+    """The outcome of `ace`.
+
+    Attributes
+    ----------
+    statistic, r2 : float
+        One minus the mean squared gap between y's transform and the sum of x's, and at least 0.
+    correlation : float
+        Its square root.
+    n : int
+        The complete rows that were used.
+    transforms : Sides
+        `transforms.x` has shape (n,) for one predictor and (n, predictors) for several.
+        `transforms.y` has mean 0 and variance 1.
+    """
+
+    statistic: float
+    n: int
+    transforms: Sides = field(repr=False)
+
+    @property
+    def r2(self) -> float:
+        return self.statistic
+
+    @property
+    def correlation(self) -> float:
+        return math.sqrt(self.statistic)
+
+
+@dataclass(frozen=True, eq=False)
+class CDCFit:
+    """The outcome of `cdc`.
+
+    Attributes
+    ----------
+    statistic : float
+        The squared maximal correlation, as published; or the value of the measure given as `compare`.
+    correlation : float
+        Its square root. NaN unless `compare` is "ace".
+    n : int
+        The complete rows that were used.
+    reduced : Sides
+        Each side's joint distribution function: the paper's W and V.
+    transforms : Sides
+        ACE's transforms of those. NaN unless `compare` is "ace".
+    """
+
+    statistic: float
+    correlation: float
+    n: int
+    reduced: Sides = field(repr=False)
+    transforms: Sides = field(repr=False)
+
+
+def ace(X: Any, y: Any, *, nan_policy: NanPolicy = "omit") -> ACEFit:
+    """Find smooth transforms of the predictors whose sum best fits a smooth transform of the response.
+
+    Parameters
+    ----------
+    X : list, array, data frame, or pandas, Polars or Arrow column
+        One predictor, or several as columns.
+    y : list, array, or pandas, Polars or Arrow column
+    nan_policy : {"omit", "raise"}
+        Leave out the rows with a missing value, or refuse them.
+
+    Returns
+    -------
+    ACEFit
+        All NaN if either side is constant.
+    """
+    measure, observed = ACE(), observe(X, y, nan_policy)
+    block = observed.block
+    if observed.undefined(measure):
+        statistic, phi, theta = math.nan, block.variable(0) * np.nan, np.full(block.rows, np.nan)
+    else:
+        statistic, phi, theta = measure.prepare(block).transforms(THE_PAIR)
+    return ACEFit(statistic, block.rows, Sides(phi.T if len(phi) > 1 else phi[0], theta))
+
+
+def cdc(
+    X: Any, Y: Any, *, cdf: Cdf = "empirical", compare: str | Measure = "ace", nan_policy: NanPolicy = "omit"
+) -> CDCFit:
+    """The Copula Dependence Coefficient of two variables, or of two sets of variables.
+
+    Parameters
+    ----------
+    X, Y : list, array, data frame, or pandas, Polars or Arrow column
+        A two-dimensional one is one set of variables.
+    cdf : {"empirical", "kernel", "normal"}
+        The joint distribution function that reduces each side to one column.
+    compare : str or Measure
+        The measure that compares the two reduced columns.
+    nan_policy : {"omit", "raise"}
+        Leave out the rows with a missing value, or refuse them.
+
+    Returns
+    -------
+    CDCFit
+        All NaN if either side is constant.
+
+    Raises
+    ------
+    ValueError
+        If a set's distribution function has collapsed, as it does with many columns.
+    """
+    measure, observed = CDC(cdf=cdf, compare=compare), observe(X, Y, nan_policy)
+    rows = observed.block.rows
+    blank = Sides(*np.full((2, rows), np.nan))
+    if observed.undefined(measure):
+        return CDCFit(math.nan, math.nan, rows, blank, blank)
+    columns = reduced(observed.block, cdf).block
+    prepared = measure.comparison.prepare(columns)
+    if not isinstance(measure.comparison, ACE):
+        statistic = float(measure.evaluate(prepared, THE_PAIR, None)[0, 0])
+        return CDCFit(statistic, math.nan, rows, Sides(*columns.values), blank)
+    statistic, phi, theta = prepared.transforms(THE_PAIR)
+    return CDCFit(statistic, math.sqrt(statistic), rows, Sides(*columns.values), Sides(phi[0], theta))

@@ -1,0 +1,1 @@
+"""The Copula Dependence Coefficient."""

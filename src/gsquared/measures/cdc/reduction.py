@@ -1,0 +1,89 @@
+"""Each variable reduced to one column: its joint distribution function at each row."""
+
+from typing import Literal, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from gsquared.measures.block import Block
+from gsquared.measures.cdc.empirical import joint_counts
+from gsquared.numerics.arrays import Flags, Floats, Rows
+from gsquared.numerics.compiler import kernel
+from gsquared.numerics.ranks import rank_columns
+from gsquared.numerics.sorting import Sorted
+
+Cdf = Literal["empirical", "kernel", "normal"]
+
+
+class Reduction(NamedTuple):
+    block: Block  # one column for each variable
+    collapsed: Flags  # for each variable
+
+
+# Drivers ask for objections and then prepare, and both need the reduction.
+_OF_SETS: WeakKeyDictionary[Block, dict[Cdf, Reduction]] = WeakKeyDictionary()
+
+
+def reduced(block: Block, cdf: Cdf) -> Reduction:
+    if not block.has_sets:
+        return Reduction(_of_columns(block, cdf), np.zeros(block.size, np.bool_))
+    known = _OF_SETS.setdefault(block, {})
+    if cdf not in known:
+        known[cdf] = _of_sets(block, cdf)
+    return known[cdf]
+
+
+def _of_columns(block: Block, cdf: Cdf) -> Block:
+    order, ordered = block.sorted
+    result = Block.of_columns(np.empty(ordered.shape))
+    result.known_order = Sorted(order, np.empty(ordered.shape))
+    if cdf == "empirical":
+        _share_at_or_below(order, ordered, result.values, result.known_order.values)
+        return result
+    from gsquared.measures.cdc.smooth import marginal_cdfs
+
+    # Rounding must not put a larger value first.
+    np.maximum.accumulate(marginal_cdfs(ordered, cdf), axis=1, out=result.known_order.values)
+    np.put_along_axis(result.values, order, result.known_order.values, axis=1)
+    return result
+
+
+@kernel
+def _share_at_or_below(order: Rows, ordered: Floats, by_row: Floats, shares: Floats) -> None:
+    rows = order.shape[1]
+    for column in range(len(order)):
+        count = rows
+        for place in range(rows - 1, -1, -1):
+            if ordered[column, place] != ordered[column, count - 1]:
+                count = place + 1
+            shares[column, place] = by_row[column, np.uint32(order[column, place])] = count / rows
+
+
+def _of_sets(block: Block, cdf: Cdf) -> Reduction:
+    values, collapsed = np.empty((block.size, block.rows)), np.zeros(block.size, np.bool_)
+    if len(single := np.flatnonzero(block.widths == 1)):
+        values[single] = _of_columns(block.take(single), cdf).values
+    below = rank_columns(block.sorted).below if cdf == "empirical" else None
+    for variable in np.flatnonzero(block.widths > 1):
+        values[variable], collapsed[variable] = (
+            _smooth(block.variable(variable), cdf)
+            if below is None
+            else _empirical(below[block.starts[variable] : block.starts[variable + 1]])
+        )
+    return Reduction(Block.of_columns(values), collapsed)
+
+
+def _empirical(below: Rows) -> tuple[Floats, bool]:
+    rows, counts = below.shape[1], joint_counts(below)
+    tally = np.bincount(counts.strictly_below)
+    # A few rows below all the others, such as blanks, only move the pile from 0 to another count.
+    return counts.at_or_below / rows, bool(2 * tally[0] > tally.sum() or 2 * tally.max() > rows)
+
+
+def _smooth(columns: Floats, cdf: Cdf) -> tuple[Floats, bool]:
+    from gsquared.measures.cdc.smooth import joint_cdf
+
+    # In dictionary order, sums round the same way however the rows came.
+    order, values = np.lexsort(columns), np.empty(columns.shape[1])
+    values[order] = joint_cdf(np.ascontiguousarray(columns[:, order]), cdf)
+    return values, bool(np.median(values) * len(values) < 0.5 or values.min() == values.max())
