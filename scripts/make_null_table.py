@@ -14,7 +14,7 @@ from gsquared.numerics.shuffling import random_orders
 
 # The null jumps where the smallest slice grows, at each square, so both sides of each jump are rows.
 SIZES = sorted(
-    {*range(8, 37), *(side**2 + step for side in range(6, 18) for step in (0, 1)), 43, 57, 73, 91}
+    {*range(10, 37), *(side**2 + step for side in range(6, 18) for step in (0, 1)), 43, 57, 73, 91}
     | {350, 450, 600, 800, 1100, 1600, 2500, 4000, 8000, 20000}
 )
 POOLED_BELOW = 1e-3

@@ -9,10 +9,11 @@ if TYPE_CHECKING:
     from gsquared.api.g2 import G2Fit as G2Fit
     from gsquared.api.g2 import Slice as Slice
     from gsquared.api.g2 import g2 as g2
+    from gsquared.api.groups import read_groups as read_groups
+    from gsquared.api.observations import TableWarning as TableWarning
     from gsquared.api.pairs import IndependenceResult as IndependenceResult
     from gsquared.api.pairs import independence_test as independence_test
     from gsquared.api.pairs import score as score
-    from gsquared.api.screens import TableWarning as TableWarning
     from gsquared.api.screens import matrix as matrix
     from gsquared.api.screens import screen as screen
     from gsquared.data import example as example
@@ -26,10 +27,11 @@ _HOMES = {
     "G2Fit": "api.g2",
     "Slice": "api.g2",
     "g2": "api.g2",
+    "read_groups": "api.groups",
     "IndependenceResult": "api.pairs",
     "independence_test": "api.pairs",
     "score": "api.pairs",
-    "TableWarning": "api.screens",
+    "TableWarning": "api.observations",
     "matrix": "api.screens",
     "screen": "api.screens",
     "example": "data",

@@ -1,5 +1,6 @@
 """The two arguments of a single-pair function, checked and without their incomplete rows."""
 
+import warnings
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -16,6 +17,10 @@ from gsquared.tables.table import Column, Table
 NanPolicy = Literal["omit", "raise"]
 
 THE_PAIR = Pairs.consecutive(1)
+
+
+class TableWarning(UserWarning):
+    """Columns were skipped, or something in the data deserves a look."""
 
 
 class Observations(NamedTuple):
@@ -42,6 +47,8 @@ def observe(x: Any, y: Any, nan_policy: NanPolicy = "omit", strata: Any = None) 
     require_choice("nan_policy", nan_policy, ("omit", "raise"))
     tables = variable(x, "x"), variable(y, "y")
     require_same_rows(*tables, "x", "y")
+    if notes := tables[0].notes + tables[1].notes:
+        warnings.warn("\n".join(notes), TableWarning, stacklevel=3)
     width = len(tables[0].columns)
     block = as_block(tables, np.array([0, width, width + len(tables[1].columns)]))
     codes = None

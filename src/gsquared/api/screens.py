@@ -1,44 +1,46 @@
 """Many pairs at once: a ranked screen, or a square matrix."""
 
+import os
 import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from gsquared.api.layout import Layout, lay_out, named_columns, remarks
-from gsquared.api.observations import NanPolicy, refuse_missing
-from gsquared.inference.corrections import CORRECTIONS, Correction
-from gsquared.inference.effort import Effort
+from gsquared.api.groups import read_groups
+from gsquared.api.layout import Layout, lay_out, named_columns
+from gsquared.api.observations import NanPolicy, TableWarning, refuse_missing
+from gsquared.api.request import Request
+from gsquared.inference.corrections import Correction
 from gsquared.inference.scheme import Scheme, root_seed
-from gsquared.inference.serial import autocorrelated
-from gsquared.measures.options import require_choice, require_count
+from gsquared.measures.options import require_choice
 from gsquared.measures.protocol import Measure
-from gsquared.measures.registry import get_measure
-from gsquared.screening.driver import Progress, Runner, add_qvalues, score_all, score_square
-from gsquared.screening.results import Totals, as_frame, ranking, totals
-from gsquared.screening.scoring import Job
-from gsquared.screening.threads import thread_count
+from gsquared.measures.registry import default_measure, get_measure, get_measures
+from gsquared.screening.executors import make_executor
+from gsquared.screening.runner import Progress, Runner
+from gsquared.screening.selection import Keep
 from gsquared.tables.choice import Missing, Names, Types
 from gsquared.tables.columns import as_table
 from gsquared.tables.frames import is_from
 from gsquared.tables.limits import check_memory
-from gsquared.tables.table import Table
 
-_BYTES_PER_PAIR = 300
-
-
-class TableWarning(UserWarning):
-    """Columns were skipped, or something in the table deserves a look."""
+PathLike = str | os.PathLike[str]
 
 
 def screen(
     table: Any,
     target: Any = None,
     against: Any = None,
-    measure: str | Measure = "g2",
+    measure: str | Measure | Sequence[str | Measure] | None = None,
     *,
+    groups: Mapping[str, Sequence[str]] | PathLike | None = None,
     top: int | None = None,
+    min_statistic: float | None = None,
+    max_qvalue: float | None = None,
+    output: PathLike | None = None,
+    checkpoint: PathLike | None = None,
     n_jobs: int | None = None,
     pvalues: bool = True,
     correction: Correction = "bh",
@@ -51,7 +53,8 @@ def screen(
     exclude: Names | None = None,
     types: Types | None = None,
     missing: Missing | None = None,
-    progress: Progress | None = None,
+    client: Any = None,
+    progress: Progress | bool = False,
     **options: Any,
 ) -> Any:
     """Score and test pairs of columns, and rank them.
@@ -64,9 +67,18 @@ def screen(
         Score each column against this one, which becomes `y`.
     against : table, optional
         Score each column against each column of this table. Rows are matched by position.
-    measure : str or Measure
-    top : int, optional
-        Keep this many pairs. The q-values still refer to all that were tested.
+    measure : str, Measure or a list of them, optional
+        By default "g2" for single columns. Of several, the first tests and ranks the pairs, and each of
+        the others adds a column of its statistics.
+    groups : dict or path, optional
+        Score named sets of columns in place of single ones: {name: columns}, or a file for `read_groups`.
+    top, min_statistic, max_qvalue : optional
+        Keep only this many pairs, or those this strong or this significant. The q-values still refer to
+        all the pairs tested.
+    output : path, optional
+        Write the result to this .csv, .tsv, .parquet or .json file, and return None.
+    checkpoint : path, optional
+        Keep finished work in this folder, so that the same call continues where it was stopped.
     n_jobs : int, optional
         The number of threads; by default, one for each core. It never changes the result.
     pvalues : bool
@@ -81,8 +93,10 @@ def screen(
         For a name or pattern, its kind, or its labels from lowest to highest.
     missing : list or dict, optional
         Codes that mean missing: in every column, or by name or pattern.
-    progress : callable, optional
-        Called with a stage's name, the pairs that it has finished and the pairs that it has in all.
+    client : distributed.Client, optional
+        Run on a Dask cluster instead of threads.
+    progress : bool or callable
+        True shows the time remaining. A callable gets a stage's name, its finished pairs and all its pairs.
     **options
         The measure's own options.
 
@@ -92,38 +106,26 @@ def screen(
         pandas for pandas input, and Polars otherwise. Discoveries (q <= 0.05) come first, strongest first.
         Pairs that could not be scored come last, with the reason in `note`.
     """
-    chosen = get_measure(measure, **options)
     choice: dict[str, Any] = {"columns": columns, "exclude": exclude, "types": types, "missing": missing}
-    first = _table(table, nan_policy, keep=named_columns(target, strata), **choice)
+    first = as_table(table, keep=named_columns(target, strata), **choice)
     # Codes given for every column hold for the second table too.
-    everywhere = None if isinstance(missing, dict) else missing
-    second = None if against is None else _table(against, nan_policy, missing=everywhere)
-    layout = lay_out(first, target, second, strata)
-    scheme = Scheme(root_seed(rng), n_resamples, block_size, layout.strata) if pvalues else None
-    frame = screen_layout(layout, chosen, scheme, correction, top, Runner(thread_count(n_jobs), progress))[0]
-    return _like(table, frame)
-
-
-def screen_layout(
-    layout: Layout,
-    measure: Measure,
-    scheme: Scheme | None,
-    correction: Correction,
-    top: int | None,
-    runner: Runner,
-) -> tuple[pl.DataFrame, Totals]:
-    """The ranked pairs, and counts over all pairs, kept or not."""
-    require_choice("correction", correction, CORRECTIONS)
-    require_count("top", top, optional=True)
-    block, whole = layout.block, layout.whole
-    check_memory(_BYTES_PER_PAIR * whole.size, f"A screen of {whole.size:,} pairs")
-    either_way = whole.xs == whole.ys and not measure.symmetric
-    job = Job(measure, Effort(whole.size, block.rows), scheme, either_way=either_way)
-    scores = score_all(job, block, whole, runner)
-    if scheme:
-        add_qvalues(job, block, scores, correction, runner)
-    serial = autocorrelated(block) if scheme and scheme.exchangeable else np.zeros(block.size, np.bool_)
-    return as_frame(measure, scores, ranking(measure, scores, top), layout.names, serial), totals(scores)
+    second = (
+        None if against is None else as_table(against, missing=None if isinstance(missing, dict) else missing)
+    )
+    sets = read_groups(groups) if isinstance(groups, str | os.PathLike) else groups
+    layout = _checked(lay_out(first, target, second, strata, sets), nan_policy)
+    with _reporting(progress) as report:
+        frame, _ = Request(
+            layout,
+            get_measures(default_measure(layout.block.has_sets) if measure is None else measure, **options),
+            Scheme(root_seed(rng), n_resamples, block_size, layout.strata) if pvalues else None,
+            Runner(make_executor(n_jobs, client), report),
+            correction,
+            Keep(top, min_statistic, max_qvalue),
+            None if checkpoint is None else Path(checkpoint).expanduser(),
+            None if output is None else Path(output).expanduser(),
+        ).run()
+    return None if frame is None or output else _like(table, frame)
 
 
 def matrix(
@@ -136,7 +138,8 @@ def matrix(
     exclude: Names | None = None,
     types: Types | None = None,
     missing: Missing | None = None,
-    progress: Progress | None = None,
+    client: Any = None,
+    progress: Progress | bool = False,
     **options: Any,
 ) -> Any:
     """The statistic for every pair of columns, as a square table. The arguments are those of `screen`.
@@ -148,12 +151,14 @@ def matrix(
         The row is x and the column is y. A pair that could not be scored is NaN.
     """
     chosen = get_measure(measure, **options)
-    layout = lay_out(
-        _table(table, nan_policy, columns=columns, exclude=exclude, types=types, missing=missing)
+    typed = as_table(table, columns=columns, exclude=exclude, types=types, missing=missing)
+    layout = _checked(lay_out(typed), nan_policy)
+    size = layout.block.size
+    check_memory(
+        16 * size**2, f"A matrix of {size:,} columns", "Use screen, and keep only the pairs you want."
     )
-    block, runner = layout.block, Runner(thread_count(n_jobs), progress)
-    check_memory(50 * block.size**2, f"A matrix of {block.size:,} columns")
-    square = score_square(chosen, block, runner)
+    with _reporting(progress) as report:
+        square = Runner(make_executor(n_jobs, client), report).square(chosen, layout.block)
     if is_from(table, "pandas", "DataFrame"):
         import pandas as pd
 
@@ -161,14 +166,21 @@ def matrix(
     return pl.DataFrame(square, schema=layout.names, orient="row")
 
 
-def _table(source: Any, nan_policy: NanPolicy, **choice: Any) -> Table:
+def _checked(layout: Layout, nan_policy: NanPolicy) -> Layout:
     require_choice("nan_policy", nan_policy, ("omit", "raise"))
-    table = as_table(source, **choice)
     if nan_policy == "raise":
-        refuse_missing(table)
-    if found := remarks(table):
-        warnings.warn("\n".join(found), TableWarning, stacklevel=3)
-    return table
+        refuse_missing(*layout.tables)
+    if layout.remarks:
+        warnings.warn("\n".join(layout.remarks), TableWarning, stacklevel=3)
+    return layout
+
+
+def _reporting(progress: Progress | bool) -> AbstractContextManager[Progress | None]:
+    if progress is True:
+        from gsquared.screening.progress import shown_progress
+
+        return shown_progress()
+    return nullcontext(progress or None)
 
 
 def _like(source: Any, frame: pl.DataFrame) -> Any:

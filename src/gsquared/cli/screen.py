@@ -1,7 +1,7 @@
 """`gsquared screen`"""
 
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -9,86 +9,128 @@ import typer
 
 from gsquared.cli.file_options import FileOptions
 from gsquared.cli.option_groups import with_options
-from gsquared.cli.shared_options import Source, Testing
+from gsquared.cli.shared_options import Source, Testing, Workers
 from gsquared.tables.names import CommaList, split_names
 
 if TYPE_CHECKING:
     import polars as pl
 
-_SHOWN = 20
+    from gsquared.api.layout import Layout
+
+_SHOWN, _PIPED_AT_ONCE = 20, 100_000
+
+
+@dataclass(frozen=True)
+class Scope:
+    target: Annotated[
+        str | None, typer.Option(metavar="COL", help="Score every column against this one.")
+    ] = None
+    against: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Score every column against those of a second file.")
+    ] = None
+    groups: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Score sets of columns: a group,member table or a .gmt file."),
+    ] = None
+
+
+@dataclass(frozen=True)
+class Keeping:
+    top: Annotated[int | None, typer.Option(metavar="K", min=1, help="Keep only the first K pairs.")] = None
+    min_statistic: Annotated[float | None, typer.Option(metavar="S", help="Keep only pairs this strong.")] = (
+        None
+    )
+    max_qvalue: Annotated[
+        float | None, typer.Option(metavar="Q", help="Keep only pairs with q at most Q.")
+    ] = None
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="OUT", help="Write a .csv, .tsv, .parquet or .json file."),
+    ] = None
+    checkpoint: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Keep finished work here, and continue from it.")
+    ] = None
 
 
 @with_options
 def screen(
     source: Source,
     *,
-    target: Annotated[
-        str | None, typer.Option(metavar="COL", help="Score every column against this one.")
+    scope: Scope,
+    measure: Annotated[
+        str | None,
+        typer.Option(metavar="NAME,...", help="See `gsquared measures`. The first tests and ranks."),
     ] = None,
-    against: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Score every column against those of a second file.")
-    ] = None,
-    measure: Annotated[str, typer.Option(metavar="NAME", help="See `gsquared measures`.")] = "g2",
-    top: Annotated[int | None, typer.Option(metavar="K", min=1, help="Keep only the first K pairs.")] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("-o", "--output", metavar="OUT", help="Write a .csv, .tsv, .parquet or .json file."),
-    ] = None,
-    jobs: Annotated[
-        int | None, typer.Option(metavar="N", help="Threads to use; by default, every core.")
-    ] = None,
+    keeping: Keeping,
     pvalues: Annotated[bool, typer.Option(help="Whether to test the pairs as well as score them.")] = True,
     correction: Annotated[
         Literal["bh", "by", "holm"], typer.Option(help="How the q-values are made.")
     ] = "bh",
     testing: Testing,
+    workers: Workers,
     reading: FileOptions,
 ) -> None:
     """Find the related pairs of columns in a table, strongest first."""
-    from gsquared.api.layout import Names, lay_out
-    from gsquared.api.screens import screen_layout
+    from gsquared.api.request import Request
     from gsquared.cli import terminal
     from gsquared.inference.scheme import Scheme, root_seed
-    from gsquared.screening.driver import Runner
-    from gsquared.screening.threads import thread_count
-    from gsquared.tables.writing import check_output, csv_text, write_table
+    from gsquared.measures.registry import default_measure
+    from gsquared.screening.progress import shown_progress
+    from gsquared.screening.runner import Runner
+    from gsquared.screening.selection import Keep
 
-    chosen, threads = testing.measure(measure), thread_count(jobs)
+    output = keeping.output
     if output:
-        check_output(output)
-        _refuse_overwriting(output, source.path, against)
-    keep = [name for name in (target, testing.strata and CommaList(testing.strata)) if name]
-    table = reading.load(source.path, keep)
-    second = _for_second_file(reading).load(against) if against else None
-    for loaded in filter(None, (table, second)):
-        terminal.note_table(loaded)
-    strata = Names(split_names(testing.strata, table.names)) if testing.strata else None
-    layout = lay_out(table, target, second, strata)
-    scheme = Scheme(root_seed(testing.seed), testing.resamples, testing.block_size, layout.strata)
-    to_screen = sys.stdout.isatty()
-    kept = _SHOWN if to_screen and not (top or output) else top
-    with terminal.progress() as report:
-        frame, totals = terminal.interruptibly(
-            lambda: screen_layout(
-                layout, chosen, scheme if pvalues else None, correction, kept, Runner(threads, report)
-            )
+        _check_output(output, source.path, scope.against, scope.groups)
+    layout = _load(source, scope, testing, reading)
+    terminal.note(*layout.remarks)
+    top = _SHOWN if sys.stdout.isatty() and not (keeping.top or output) else keeping.top
+    with workers.executor() as executor, shown_progress() as report:
+        request = Request(
+            layout,
+            testing.measures(measure or default_measure(layout.block.has_sets)),
+            Scheme(root_seed(testing.seed), testing.resamples, testing.block_size, layout.strata)
+            if pvalues
+            else None,
+            Runner(executor, report),
+            correction,
+            Keep(top, keeping.min_statistic, keeping.max_qvalue),
+            keeping.checkpoint,
+            output,
         )
+        frame, totals = terminal.interruptibly(request.run)
     terminal.note(
-        f"{table.rows:,} rows, {len(layout.names):,} columns, {totals.pairs:,} pairs: "
-        + f"{totals.scored:,} scored"
-        + (f", {totals.discoveries:,} related at q <= 0.05." if pvalues else ".")
+        f"Rows: {layout.block.rows:,}. Variables: {len(layout.names):,}. "
+        + f"Pairs scored: {totals.scored:,} of {totals.pairs:,}."
+        + (f" Related at q <= 0.05: {totals.discoveries:,}." if pvalues else "")
     )
-    if output:
-        write_table(frame, output)
-        terminal.note(f"Wrote {len(frame):,} pairs to {output}.")
-    if to_screen:
+    if frame is not None and sys.stdout.isatty():
         _show(frame.head(_SHOWN) if output else frame)
-        if totals.pairs > len(frame) and not top:
-            terminal.note(f"These are the first {len(frame)}. Use --top K for more, or -o FILE for all.")
-    elif not output:
-        for index, part in enumerate(frame.iter_slices(100_000)):
-            sys.stdout.buffer.write(csv_text(part, header=index == 0).encode())
-        sys.stdout.flush()
+        if len(frame) == top != keeping.top and totals.pairs > _SHOWN:
+            terminal.note(f"These are the first {_SHOWN}. Use --top K for more, or -o FILE for all.")
+    if output:
+        terminal.note(f"Wrote {output}" + (", unranked because of its size." if frame is None else "."))
+    elif frame is not None and not sys.stdout.isatty():
+        _pipe(frame)
+
+
+def _load(source: Source, scope: Scope, testing: Testing, reading: FileOptions) -> "Layout":
+    from gsquared.api.groups import read_groups
+    from gsquared.api.layout import ColumnNames, lay_out
+
+    keep = [name for name in (scope.target, testing.strata and CommaList(testing.strata)) if name]
+    table = reading.load(source.path, keep)
+    second = _for_second_file(reading).load(scope.against) if scope.against else None
+    strata = ColumnNames(split_names(testing.strata, table.names)) if testing.strata else None
+    return lay_out(table, scope.target, second, strata, read_groups(scope.groups) if scope.groups else None)
+
+
+def _pipe(frame: "pl.DataFrame") -> None:
+    from gsquared.tables.writing import csv_text
+
+    for first in range(0, max(len(frame), 1), _PIPED_AT_ONCE):
+        sys.stdout.buffer.write(csv_text(frame.slice(first, _PIPED_AT_ONCE), header=not first).encode())
+    sys.stdout.flush()
 
 
 def _for_second_file(reading: FileOptions) -> FileOptions:
@@ -97,7 +139,10 @@ def _for_second_file(reading: FileOptions) -> FileOptions:
     return replace(reading, columns=None, exclude=None, types=None, missing=everywhere)
 
 
-def _refuse_overwriting(output: Path, *inputs: str | None) -> None:
+def _check_output(output: Path, *inputs: str | None) -> None:
+    from gsquared.tables.writing import check_output
+
+    check_output(output)
     for path in map(Path, filter(None, inputs)):
         if output.exists() and path.exists() and output.samefile(path):
             raise ValueError(f"{output} is the input, and would be overwritten. Choose another name.")

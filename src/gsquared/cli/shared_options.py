@@ -1,12 +1,17 @@
-"""Arguments and options that `screen` and `test` have in common."""
+"""Arguments and options that commands have in common."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from gsquared.data import EXAMPLE_PATH
+
+if TYPE_CHECKING:
+    from gsquared.screening.executors import Executor
 
 
 @dataclass(frozen=True)
@@ -49,13 +54,33 @@ class Testing:
     ] = None
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="The seed of the permutations.")] = 0
 
-    def measure(self, name: str) -> Any:
-        from gsquared.measures.registry import get_measure
+    def measures(self, names: str) -> list[Any]:
+        from gsquared.measures.registry import get_measures
 
         try:
-            return get_measure(name, **dict(map(_name_and_value, self.option or ())))
+            return get_measures(
+                [name.strip() for name in names.split(",")], **dict(map(_name_and_value, self.option or ()))
+            )
         except TypeError as error:
             raise ValueError(error) from None
+
+
+@dataclass(frozen=True)
+class Workers:
+    jobs: Annotated[int | None, typer.Option(metavar="N", help="Threads to use; by default, every core.")] = (
+        None
+    )
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
+    ] = None
+
+    @contextmanager
+    def executor(self) -> Iterator["Executor"]:
+        from gsquared.screening.cluster import connected
+        from gsquared.screening.executors import make_executor
+
+        with connected(self.scheduler) as client:
+            yield make_executor(self.jobs, client)
 
 
 def _name_and_value(text: str) -> tuple[str, Any]:

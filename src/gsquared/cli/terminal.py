@@ -2,36 +2,25 @@
 
 import math
 import sys
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from numba.core import event
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table as Grid
 from rich.text import Text
 
-from gsquared.api.layout import remarks
+from gsquared.screening.executors import awaited
 from gsquared.tables.names import printable
-from gsquared.tables.table import Table
 
 Result = TypeVar("Result")
 
-_QUIET_SECONDS = 1.0
-_LOG_EVERY_SECONDS = 10.0
 
-
-def note(text: str) -> None:
-    print(printable(text), file=sys.stderr)
-
-
-def note_table(table: Table) -> None:
-    for remark in remarks(table):
-        note(remark)
+def note(*texts: str) -> None:
+    for text in texts:
+        print(printable(text), file=sys.stderr)
 
 
 def interruptibly(work: Callable[[], Result]) -> Result:
@@ -39,7 +28,7 @@ def interruptibly(work: Callable[[], Result]) -> Result:
     pool = ThreadPoolExecutor(1)
     try:
         with event.install_listener("numba:compile", _CompileNotice()):
-            return pool.submit(work).result()
+            return awaited(pool.submit(work))
     finally:
         pool.shutdown(wait=False)
 
@@ -54,35 +43,6 @@ class _CompileNotice(event.Listener):
 
     def on_end(self, event: Any) -> None:
         pass
-
-
-@contextmanager
-def progress() -> Iterator[Callable[[str, int, int], None]]:
-    """A bar on a terminal, or a line now and then in a log. Short work shows nothing."""
-    console = Console(stderr=True)
-    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
-    bar = Progress(*columns, TextColumn("left"), console=console, transient=True)
-    task = bar.add_task("")
-    due = time.monotonic() + _QUIET_SECONDS * (1 if console.is_terminal else 3)
-
-    def report(stage: str, done: int, total: int) -> None:
-        nonlocal due
-        if not done:
-            bar.reset(task, total=total, description=stage)
-        bar.update(task, completed=done)
-        if time.monotonic() < due:
-            return
-        if console.is_terminal:
-            bar.start()
-        elif left := bar.tasks[0].time_remaining:
-            note(f"{stage}: {done / total:.0%} done, about {left:,.0f} s left")
-            due = time.monotonic() + _LOG_EVERY_SECONDS
-
-    try:
-        yield report
-    finally:
-        if console.is_terminal:
-            bar.stop()
 
 
 def shown(name: str, value: Any) -> str:

@@ -18,7 +18,7 @@ def test(
     *,
     x: Annotated[str, typer.Option("-x", metavar="COL,...", help="A column, or a set of columns.")],
     y: Annotated[str, typer.Option("-y", metavar="COL,...", help="A column, or a set of columns.")],
-    measure: Annotated[str | None, typer.Option(metavar="NAME", help="See `gsquared measures`.")] = None,
+    measure: Annotated[str | None, typer.Option(metavar="NAME,...", help="See `gsquared measures`.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     testing: Testing,
     reading: FileOptions,
@@ -26,20 +26,22 @@ def test(
     """Test whether two columns, or two sets of columns, are independent."""
     from dataclasses import replace
 
+    from gsquared.api.layout import remarks
     from gsquared.api.pairs import independence_test
     from gsquared.cli import terminal
     from gsquared.measures.registry import default_measure
 
     given = [text for text in (x, y, testing.strata) if text is not None]
     table = replace(reading, columns=given).load(source.path, [CommaList(text) for text in given])
-    terminal.note_table(table)
+    terminal.note(*remarks(table))
+    table = replace(table, notes=())
     xs, ys, *strata = (
         table.take([locate(name, table.names) for name in split_names(text, table.names) or [text]])
         for text in given
     )
-    chosen = testing.measure(measure or default_measure(len(xs.columns) + len(ys.columns) > 2))
+    measures = testing.measures(measure or default_measure(len(xs.columns) + len(ys.columns) > 2))
 
-    def work() -> dict[str, Any]:
+    def facts_for(chosen: Any) -> dict[str, Any]:
         result = independence_test(
             xs,
             ys,
@@ -56,13 +58,26 @@ def test(
         spread = {"chance_level": result.chance_level, "confidence_low": low, "confidence_high": high}
         return {"x": x, "y": y} | named | spread | result.details | {"note": result.note}
 
-    facts = terminal.interruptibly(work)
+    results = terminal.interruptibly(lambda: list(map(facts_for, measures)))
     if as_json:
-        undefined = [
-            name for name, value in facts.items() if isinstance(value, float) and not math.isfinite(value)
-        ]
-        print(json.dumps(facts | dict.fromkeys(undefined)))
+        plain = [{name: _defined(value) for name, value in facts.items()} for facts in results]
+        print(json.dumps(plain if len(plain) > 1 else plain[0]))
         return
-    for name, value in facts.items():
-        if text := terminal.shown(name, value):
-            print(f"{name:<17}{text}")
+    lines = {
+        name: [terminal.shown(name, facts.get(name)) for facts in results]
+        for each in results
+        for name in each
+    }
+    notes = dict.fromkeys(filter(None, lines.pop("note")))
+    for name, cells in lines.items():
+        if any(cells):
+            print(
+                f"{name:<17}"
+                + "".join(f"{cell:<14}" for cell in (cells[:1] if name in ("x", "y") else cells)).rstrip()
+            )
+    terminal.note(*(f"Note: {text}." for text in notes))
+
+
+def _defined(value: Any) -> Any:
+    """JSON has no NaN."""
+    return None if isinstance(value, float) and not math.isfinite(value) else value

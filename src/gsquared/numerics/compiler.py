@@ -50,6 +50,8 @@ def _compile(function: Function, fastmath: bool | set[str]) -> Function:
     function.__qualname__ += f"_{source_digest(Path(function.__code__.co_filename))}"
     options: dict[str, Any] = {
         "nogil": True,
+        # Otherwise fresh and cached code call different copies of a kernel, which round differently.
+        "forceinline": True,
         "error_model": "numpy",
         "fastmath": fastmath,
         "no_cfunc_wrapper": True,

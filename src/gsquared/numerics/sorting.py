@@ -19,6 +19,7 @@ class Sorted(NamedTuple):
 class Ties(NamedTuple):
     key: Keys  # equal for columns whose ties fall on the same ranks; 0 without ties
     largest: Rows  # the rows in the largest group of equal values
+    distinct: Rows  # the number of different values
 
 
 def sort_columns(values: Floats) -> Sorted:
@@ -35,18 +36,20 @@ def _gather(values: Floats, order: Rows, ordered: Floats) -> None:
 
 
 def tie_patterns(ordered: Floats) -> Ties:
-    ties = Ties(np.zeros(len(ordered), np.uint64), np.ones(len(ordered), np.int32))
+    count = len(ordered)
+    ties = Ties(np.zeros(count, np.uint64), np.ones(count, np.int32), np.empty(count, np.int32))
     _describe_ties(ordered, *ties)
     return ties
 
 
 @kernel
-def _describe_ties(ordered: Floats, keys: Keys, largest: Rows) -> None:
+def _describe_ties(ordered: Floats, keys: Keys, largest: Rows, distinct: Rows) -> None:
     for column in range(ordered.shape[0]):
         values = ordered[column]
         repeats = 0
         for position in range(len(values) - 1):
             repeats += values[position + 1] == values[position]
+        distinct[column] = len(values) - repeats
         if repeats == 0:
             continue
         key, run, longest = np.uint64(0), 1, 1

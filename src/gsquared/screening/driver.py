@@ -1,124 +1,138 @@
-"""A whole screen: every tile, then more permutations for the pairs whose fate depends on them."""
+"""A whole screen: every tile, reduced as it finishes; then the q-values; then the pairs to keep."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from gsquared.inference.corrections import DISCOVERY_LEVEL, Correction, adjusted, next_cutoff
-from gsquared.inference.effort import Effort
+from gsquared.inference.corrections import Corrected, Correction, Family
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
-from gsquared.numerics.arrays import Floats
-from gsquared.numerics.sorting import Sorted, sort_columns
-from gsquared.screening.scoring import Job, Scores, blank_scores, joined, score_pairs
-from gsquared.screening.threads import map_on_threads
+from gsquared.numerics.arrays import Ints
+from gsquared.screening.pieces import Piece, TileTask, score_tile, unsettled
+from gsquared.screening.refining import REFINED, refine
+from gsquared.screening.runner import Runner
+from gsquared.screening.scoring import Job, Scores, blank_scores, joined, rows_of
+from gsquared.screening.selection import Keep, Leaders, ranking, strengths
+from gsquared.screening.store import Store, open_checkpoint
 from gsquared.screening.tiles import Tile, Tiling
 
-# Called with the name of a stage, the pairs that it has finished, and the pairs that it has in all.
-Progress = Callable[[str, int, int], None]
-
-_SORTED_AT_ONCE = 100_000
-_DEEPER = 8
+_ROWS_AT_ONCE = 500_000
 
 
-@dataclass(frozen=True)
-class Runner:
-    threads: int
-    progress: Progress | None = None
+class Totals(NamedTuple):
+    """Over all the pairs, kept or not."""
 
-    def score(self, stage: str, job: Job, block: Block, parts: Iterable[Pairs], total: int) -> Scores:
-        results, done = [blank_scores(job, Pairs.consecutive(0))], 0
-        self._report(stage, done, total)
-        for scores in map_on_threads(lambda pairs: score_pairs(job, block, pairs), parts, self.threads):
-            results.append(scores)
-            done += len(scores["n"])
-            self._report(stage, done, total)
-        return joined(results)
-
-    def _report(self, stage: str, done: int, total: int) -> None:
-        if self.progress:
-            self.progress(stage, done, total)
+    pairs: int
+    scored: int
+    discoveries: int
 
 
-def score_all(job: Job, block: Block, whole: Tile, runner: Runner) -> Scores:
-    parts = (tile.pairs() for tile in _tiles(job.measure, block, whole, runner))
-    return runner.score("Scoring pairs", job, block, parts, whole.size)
+@contextmanager
+def run_screen(
+    job: Job,
+    block: Block,
+    whole: Tile,
+    keep: Keep,
+    correction: Correction,
+    runner: Runner,
+    checkpoint: Path | None,
+) -> Iterator[tuple[Iterator[Scores], Totals]]:
+    """The pairs that pass the thresholds, in at least one unranked part, to be read inside the context."""
+    tiling = Tiling.plan(whole, job.measure, block)
+    store, tiling = open_checkpoint(checkpoint, job, block, keep, tiling) if checkpoint else (Store(), tiling)
+    with store:
+        ledger = _Ledger(job, keep)
+        _score_tiles(job, block, tiling, keep, runner, store, ledger)
+        open_ = joined(ledger.open)
+        corrected = None
+        if job.scheme:
+            open_ = rows_of(open_, _identities(open_).argsort())
+            corrected = refine(job, block, open_, ledger.family, correction, runner)
+        parts = (_finished(job, part, open_, corrected, keep) for part in gathered(store, _ROWS_AT_ONCE))
+        yield parts, Totals(ledger.pairs, ledger.scored, corrected.discoveries if corrected else 0)
 
 
-def score_square(measure: Measure, block: Block, runner: Runner) -> Floats:
-    """The statistic of each variable, as x, against each variable, as y."""
-    whole = Tile(range(block.size), range(block.size))
-    tiles, diagonal = _tiles(measure, block, whole, runner), np.arange(block.size)
+def best(measure: Measure, parts: Iterable[Scores], top: int) -> Scores:
+    """The first `top` pairs of the ranking, holding little more than those at any time."""
+    leading: list[Scores] = []
+    for part in gathered(parts, top):
+        both = joined([*leading, part])
+        leading = [rows_of(both, ranking(measure, both, top))]
+    return leading[0]
 
-    def parts() -> Iterator[Pairs]:
-        for tile in tiles:
-            yield (pairs := tile.pairs())
-            if not measure.symmetric:
-                yield pairs.swapped()
-        for first in range(0, block.size, 2 * tiles.height):
-            yield Pairs(diagonal, diagonal).take(slice(first, first + 2 * tiles.height))
 
-    job = Job(measure, Effort(whole.size, block.rows), details=False)
-    scores = runner.score(
-        "Scoring pairs", job, block, parts(), whole.size * (2 - measure.symmetric) + block.size
+def gathered(parts: Iterable[Scores], rows: int) -> Iterator[Scores]:
+    """The same rows, in parts of at least `rows` except the last."""
+    waiting, count = [], 0
+    for part in parts:
+        waiting.append(part)
+        count += len(part["n"])
+        if count >= rows:
+            yield joined(waiting)
+            waiting, count = [], 0
+    if waiting:
+        yield joined(waiting)
+
+
+class _Ledger:
+    """What must be remembered of every tile. The order in which they come does not matter."""
+
+    def __init__(self, job: Job, keep: Keep) -> None:
+        self._measure = job.measure
+        self.family, self.leaders = Family(job.effort.pairs), Leaders(keep.top)
+        self.open = [_for_refining(blank_scores(job, Pairs.consecutive(0)))]
+        self.pairs = self.scored = 0
+
+    def add(self, piece: Piece) -> None:
+        self.pairs += piece.pairs
+        self.scored += piece.scored
+        self.family.add(piece.settled)
+        open_, strength = unsettled(piece.scores), strengths(self._measure, piece.scores)
+        if open_.any():
+            self.open.append(rows_of(_for_refining(piece.scores), open_))
+        final = ~open_ & (strength > -np.inf)
+        self.leaders.add(strength[final], piece.scores.get("pvalue", np.zeros(len(final)))[final])
+
+
+def _score_tiles(
+    job: Job, block: Block, tiling: Tiling, keep: Keep, runner: Runner, store: Store, ledger: _Ledger
+) -> None:
+    recovered = set()
+    for number, _ in enumerate(tiling):
+        if piece := store.recover(number):
+            ledger.add(piece)
+            recovered.add(number)
+    runner.presort(job.measure, block)
+    # Each task is made as late as can be, so that it carries the latest bars.
+    tasks = (
+        TileTask(number, tile, job, keep, ledger.leaders.bars)
+        for number, tile in enumerate(tiling)
+        if number not in recovered
     )
-    square = np.empty((block.size, block.size))
-    square[scores["y"], scores["x"]] = scores["statistic"]
-    square[scores["x"], scores["y"]] = scores["statistic"]
-    return square
+    before = ledger.pairs
+    runner.report("Scoring pairs", 0, tiling.whole.size - before)
+    for piece in runner.executor.map(score_tile, block, tasks):
+        store.add(piece)
+        ledger.add(piece)
+        runner.report("Scoring pairs", ledger.pairs - before, tiling.whole.size - before)
 
 
-def _tiles(measure: Measure, block: Block, whole: Tile, runner: Runner) -> Tiling:
-    if measure.sorts and block.known_order is None:
-        _sort(block, runner.threads)
-    return Tiling.plan(whole, measure, block)
+def _finished(job: Job, scores: Scores, refined: Scores, corrected: Corrected | None, keep: Keep) -> Scores:
+    if corrected:
+        rows = np.flatnonzero(unsettled(scores))
+        places = _identities(refined).searchsorted(_identities(rows_of(scores, rows)))
+        for name in REFINED:
+            scores[name][rows] = refined[name][places]
+        scores["qvalue"] = corrected.qvalues_of(scores["pvalue"])
+    return rows_of(scores, keep.passes(job.measure, scores, scores.get("qvalue")))
 
 
-def add_qvalues(job: Job, block: Block, scores: Scores, correction: Correction, runner: Runner) -> None:
-    """Correct the p-values, first permuting until the cut-off for a discovery is within the simulated range.
-
-    Few pairs need that when the cut-off is small, and little is needed when it is large. So it costs a
-    few dozen permutations for each pair of the screen, and no discovery rests on extrapolation alone.
-    """
-    assert job.scheme is not None
-    wanted = 0
-    while True:
-        scores["qvalue"] = adjusted(scores["pvalue"], correction)
-        unsettled = np.flatnonzero(scores["unsettled_after"])
-        if job.scheme.n_resamples or not len(unsettled):
-            return
-        tests = int(np.count_nonzero(~np.isnan(scores["pvalue"])))
-        discoveries = int(np.count_nonzero(scores["qvalue"] <= DISCOVERY_LEVEL))
-        needed = int(2 * (1 + job.either_way) / next_cutoff(discoveries, tests, correction))
-        drawn = scores["unsettled_after"][unsettled]
-        if wanted >= needed or drawn.min() >= needed:
-            return
-        wanted = min(max(wanted, int(drawn.min())) * _DEEPER, 2 * needed)
-        deeper = replace(job, effort=replace(job.effort, wanted_draws=wanted))
-        sizes, size_of = np.unique(scores["n"][unsettled], return_inverse=True)
-        possible = np.array([deeper.effort.draws(job.measure, rows) for rows in sizes.tolist()])
-        _rescore(deeper, block, scores, unsettled[(drawn < needed) & (drawn < possible[size_of])], runner)
+def _for_refining(scores: Scores) -> Scores:
+    return {name: scores[name] for name in ("x", "y", "n", "unsettled_after", *REFINED) if name in scores}
 
 
-def _rescore(job: Job, block: Block, scores: Scores, chosen: np.ndarray, runner: Runner) -> None:
-    chosen = chosen[scores["n"][chosen].argsort(kind="stable")]
-    pairs = Pairs(scores["x"][chosen], scores["y"][chosen])
-    size = max(int(5e8 / (job.measure.nanoseconds(block.rows) * job.effort.wanted_draws)), 1)
-    size = min(size, max(4_000_000 // block.rows, 1))
-    parts = (pairs.take(slice(first, first + size)) for first in range(0, pairs.size, size))
-    again = runner.score("Refining p-values", job, block, parts, pairs.size)
-    for name in "pvalue", "method", "unsettled_after":
-        scores[name][chosen] = again[name]
-
-
-def _sort(block: Block, threads: int) -> None:
-    whole = Sorted(np.empty(block.values.shape, np.int32), np.empty(block.values.shape))
-    size = max(_SORTED_AT_ONCE // max(block.rows, 1), 1)
-
-    def sort_some(first: int) -> None:
-        some = slice(first, first + size)
-        whole.order[some], whole.values[some] = sort_columns(block.values[some])
-
-    list(map_on_threads(sort_some, range(0, len(block.values), size), threads))
-    block.known_order = whole
+def _identities(scores: Scores) -> Ints:
+    return scores["x"] << 32 | scores["y"]

@@ -1,79 +1,47 @@
 """Scores as the table that a user reads."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from gsquared.inference.corrections import DISCOVERY_LEVEL
 from gsquared.inference.pvalues import METHODS
 from gsquared.inference.serial import SERIAL_NOTE
 from gsquared.measures.protocol import Measure
-from gsquared.numerics.arrays import Flags, Ints
+from gsquared.numerics.arrays import Flags, Floats
 from gsquared.screening.scoring import Scores
 
 
-class Totals(NamedTuple):
-    pairs: int
-    scored: int
-    discoveries: int
-
-
-def totals(scores: Scores) -> Totals:
-    return Totals(
-        len(scores["n"]), int((~np.isnan(scores["statistic"])).sum()), int(_discovered(scores).sum())
-    )
-
-
-def _discovered(scores: Scores) -> Flags:
-    return scores["qvalue"] <= DISCOVERY_LEVEL if "qvalue" in scores else np.zeros(len(scores["n"]), np.bool_)
-
-
-def ranking(measure: Measure, scores: Scores, top: int | None) -> Ints:
-    """Discoveries first, then the other scored pairs, each strongest first; then pairs without a score."""
-    weakness = np.nan_to_num(-measure.evidence(scores["statistic"]), nan=np.inf)
-    found = _discovered(scores)
-    ranked: list[Ints] = []
-    room = len(weakness) if top is None else top
-    for group in np.flatnonzero(found), np.flatnonzero(~found):
-        if 0 < room < len(group):
-            group = group[weakness[group] <= np.partition(weakness[group], room)[room]]
-        if room:
-            ranked.append(group[pl.Series(weakness[group]).arg_sort().to_numpy()][:room])
-            room -= len(ranked[-1])
-    return np.concatenate([np.empty(0, np.int64), *ranked])
-
-
 def as_frame(
-    measure: Measure, scores: Scores, rows: Ints, names: Sequence[str], serial: Flags
+    measure: Measure, scores: Scores, names: Sequence[str], serial: Flags, others: dict[str, Floats]
 ) -> pl.DataFrame:
-    """These rows of the scores, with names for indices and nulls for what is undefined."""
-    x, y, statistic = scores["x"][rows], scores["y"][rows], scores["statistic"][rows]
-    unscored = np.flatnonzero(np.isnan(statistic))
+    """Names for indices, and nulls for what is undefined.
 
-    def numbers(name: str) -> pl.Series:
-        return pl.Series(scores[name][rows], nan_to_null=True)
+    Nothing here uses Polars' thread pool, which hangs in a forked process.
+    """
+    x, y, failed = scores["x"], scores["y"], np.isnan(scores["statistic"])
 
     def labels(name: str, choices: Sequence[str]) -> pl.Series:
-        codes = scores[name][rows]
-        codes[unscored] = len(choices)
-        return _lookup([*choices, None], codes)
+        return _lookup([*choices, None], np.where(failed, len(choices), scores[name]))
 
     notes: dict[str | None, int] = {None: 0, SERIAL_NOTE: 1}
     note = (serial[x] & serial[y]).astype(np.uint32)
-    failed = rows[unscored]
-    note[unscored] = [
+    note[failed] = [
         notes.setdefault(reason if culprit < 0 else f"{names[culprit]} {reason}", len(notes))
         for reason, culprit in zip(scores["reason"][failed], scores["culprit"][failed].tolist(), strict=True)
     ]
-    tested = "pvalue" in scores
-    columns = {"x": _lookup(names, x), "y": _lookup(names, y), "n": scores["n"][rows]}
-    columns |= {name: numbers(name) for name in ("statistic", "pvalue", "qvalue") if name in scores}
+    columns = {"x": _lookup(names, x), "y": _lookup(names, y), "n": pl.Series(scores["n"])}
+    columns |= {name: _numbers(scores[name]) for name in ("statistic", "pvalue", "qvalue") if name in scores}
     columns["note"] = _lookup(list(notes), note)
     for name, kind in measure.details.items():
-        columns[name] = labels(name, kind) if isinstance(kind, tuple) else numbers(name)
-    return pl.DataFrame(columns | ({"pvalue_method": labels("method", METHODS)} if tested else {}))
+        columns[name] = labels(name, kind) if isinstance(kind, tuple) else _numbers(scores[name])
+    if "pvalue" in scores:
+        columns["pvalue_method"] = labels("method", METHODS)
+    return pl.DataFrame(columns | {name: _numbers(values) for name, values in others.items()})
+
+
+def _numbers(values: Floats) -> pl.Series:
+    return pl.Series(values, nan_to_null=True)
 
 
 def _lookup(texts: Sequence[str | None], codes: np.ndarray) -> pl.Series:

@@ -118,6 +118,14 @@ def joined(parts: list[Scores]) -> Scores:
     )
 
 
+def rows_of(scores: Scores, rows: Ints | Flags) -> Scores:
+    if rows.dtype == np.bool_:
+        if rows.all():
+            return scores
+        rows = np.flatnonzero(rows)
+    return {name: column[rows] for name, column in scores.items()}
+
+
 def _turned(pairs: Pairs, turn: Flags) -> Pairs:
     return Pairs(np.where(turn, pairs.y, pairs.x), np.where(turn, pairs.x, pairs.y))
 

@@ -27,10 +27,10 @@ class Tile(NamedTuple):
     def size(self) -> int:
         return math.comb(len(self.xs), 2) if self.xs == self.ys else len(self.xs) * len(self.ys)
 
-    def pairs(self) -> Pairs:
+    def pairs(self, *, diagonal: bool = False) -> Pairs:
         xs, ys = np.arange(self.xs.start, self.xs.stop), np.arange(self.ys.start, self.ys.stop)
         pairs = Pairs(xs.repeat(len(ys)), np.tile(ys, len(xs)))
-        return pairs.take(pairs.x < pairs.y) if self.xs == self.ys else pairs
+        return pairs.take(pairs.x < pairs.y + diagonal) if self.xs == self.ys else pairs
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,13 @@ class Tiling:
         )
 
     def __iter__(self) -> Iterator[Tile]:
+        return (tile for tile in self.with_diagonal() if tile.size)
+
+    def with_diagonal(self) -> Iterator[Tile]:
         xs, ys = self.whole
         for top in range(0, len(xs), self.height):
             for left in range(top if xs == ys else 0, len(ys), self.width):
-                tile = Tile(xs[top : top + self.height], ys[left : left + self.width])
-                if tile.size:
-                    yield tile
+                yield Tile(xs[top : top + self.height], ys[left : left + self.width])
 
 
 def _even(count: int, most: int) -> int:

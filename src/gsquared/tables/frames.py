@@ -127,8 +127,9 @@ def _convert_polars(source: Any) -> Table:
     series = frame.get_columns()
     kinds = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt32, pl.UInt16, pl.UInt8}
     plain = [i for i, dtype in enumerate(frame.dtypes) if type(dtype) in kinds]
-    numeric = frame if len(plain) == frame.width else pl.DataFrame([series[i] for i in plain])
-    return _assemble(frame.columns, frame.height, series.__getitem__, plain, numeric.to_numpy())
+    # The frame's own to_numpy uses Polars' thread pool, which hangs in a forked process.
+    block = np.array([series[i].to_numpy() for i in plain], np.float64).T
+    return _assemble(frame.columns, frame.height, series.__getitem__, plain, block)
 
 
 def _assemble(

@@ -15,11 +15,11 @@ def available_memory() -> int:
     return int(psutil.virtual_memory().available)
 
 
-def check_memory(needed: float, job: str) -> None:
+def check_memory(needed: float, job: str, remedy: str = "Use fewer rows or columns.") -> None:
     if needed > _ALWAYS_FITS and needed > (available := available_memory()):
         raise ValueError(
             f"{job} needs about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is free. "
-            "Use fewer rows or columns."
+            + remedy
         )
 
 

@@ -64,7 +64,7 @@ def _thin(allowed: Rows, kept: Rows) -> int:
 
     The choice is the same from either end, so reversing the predictor changes nothing.
     """
-    budget, count = len(kept), len(allowed)
+    budget, count = len(kept) // 2 * 2, len(allowed)  # a middle cut could not be chosen symmetrically
     # A long run of ties counts as two steps: both its ends are kept, and it uses up no more than that.
     longest = 2 * -((allowed[0] - allowed[-1]) // (budget - 1))
     span = allowed[-1] - allowed[0]

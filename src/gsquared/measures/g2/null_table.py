@@ -1,11 +1,13 @@
 """P-values for the default G-squared, from a shipped simulation of its null distribution over n."""
 
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from gsquared.measures.block import Block, Pairs
 from gsquared.numerics.arrays import Floats
+from gsquared.numerics.scores import normal_scores, quantile_densities
 
 # Made by scripts/make_null_table.py: for each n, the log Bayes factor at each of these p-values.
 TABLE_PATH = Path(__file__).with_name("null_table.csv")
@@ -17,6 +19,7 @@ LEVELS = np.array(
 )
 # Past the table the tail is exponential, with its last scale stretched by this to err on the safe side.
 _STRETCH = 1.15
+_PLAIN = 1e-6
 
 
 def log_bayes_factor(statistic: Floats, rows: int) -> Floats:
@@ -25,4 +28,44 @@ def log_bayes_factor(statistic: Floats, rows: int) -> Floats:
 
 def tabled_pvalues(block: Block, pairs: Pairs, statistic: Floats) -> Floats:
     """NaN where a pair's ties are too heavy for the table, or its rows too few."""
-    return np.full(pairs.size, np.nan)
+    if block.rows < _table()[0, 0]:
+        return np.full(pairs.size, np.nan)
+    pvalues = untied_pvalues(statistic, block.rows)
+    if block.ties.key.any() or block.categorical.any():
+        limit = _largest_usable_pvalue(block)
+        pvalues[pvalues > np.minimum(limit[pairs.x], limit[pairs.y])] = np.nan
+    return pvalues
+
+
+def untied_pvalues(statistic: Floats, rows: int) -> Floats:
+    evidence, log_levels = _curve(rows)
+    return np.exp(np.interp(log_bayes_factor(statistic, rows), evidence, log_levels))
+
+
+def _largest_usable_pvalue(block: Block) -> Floats:
+    """Ties lower the null distribution, until one value dominates. So the table errs on the safe side.
+
+    With light ties it errs little. With moderate ties it can be ten times too large, so it is only
+    used where the answer is plain anyway.
+    """
+    rows, ties = block.rows, block.ties
+    untied_variance = rows * (np.diff(quantile_densities(rows)) ** 2).sum()
+    extra_softening = 1 / normal_scores(block.sorted).variance - 1 / untied_variance
+    light = (extra_softening < 0.01) & (ties.largest <= 0.2 * rows) & (ties.distinct >= min(rows / 2, 50))
+    moderate = (extra_softening < 0.1) & (ties.largest <= 0.3 * rows) & (rows >= 20)
+    return np.select([block.categorical, light, moderate], [-1, 1, _PLAIN], -1)
+
+
+@cache
+def _table() -> Floats:
+    return np.loadtxt(TABLE_PATH, delimiter=",", skiprows=1)
+
+
+@lru_cache(maxsize=1024)
+def _curve(rows: int) -> tuple[Floats, Floats]:
+    """Log Bayes factors and their log p-values. Past the last n the null only falls, so that row serves."""
+    sizes, quantiles = np.log(_table()[:, 0]), _table()[:, 1:]
+    evidence = np.array([np.interp(np.log(rows), sizes, column) for column in quantiles.T])
+    scale = _STRETCH * (evidence[-1] - evidence[-2]) / np.log(LEVELS[-2] / LEVELS[-1])
+    far = 700  # nats beyond the table, at which a p-value underflows
+    return np.r_[0, evidence, evidence[-1] + far * scale], np.r_[0, np.log(LEVELS), np.log(LEVELS[-1]) - far]

@@ -1,0 +1,101 @@
+"""A screen with everything decided, as both Python and the command line run it."""
+
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from gsquared.api.layout import Layout
+from gsquared.inference.corrections import CORRECTIONS, Correction
+from gsquared.inference.effort import Effort
+from gsquared.inference.scheme import Scheme
+from gsquared.inference.serial import autocorrelated
+from gsquared.measures.block import Pairs
+from gsquared.measures.options import require_choice
+from gsquared.measures.protocol import Measure
+from gsquared.measures.usability import check_sets
+from gsquared.screening.driver import Totals, best, gathered, run_screen
+from gsquared.screening.results import as_frame
+from gsquared.screening.runner import Runner
+from gsquared.screening.scoring import Job, Scores, joined, rows_of
+from gsquared.screening.selection import Keep, ranking
+from gsquared.tables.limits import check_memory
+from gsquared.tables.writing import atomic_path, check_output, write_table
+
+# A Parquet file of more pairs than this is written as it comes, unranked.
+MOST_RANKED_IN_PARQUET = 2_000_000
+_BYTES_PER_PAIR = 350
+_SMALLER = "Keep fewer pairs with top, min_statistic or max_qvalue, or send them all to a .parquet output."
+
+
+@dataclass(frozen=True)
+class Request:
+    layout: Layout
+    measures: list[Measure]  # the first tests and ranks; the others add their statistics
+    scheme: Scheme | None
+    runner: Runner
+    correction: Correction = "bh"
+    keep: Keep = field(default_factory=Keep)
+    checkpoint: Path | None = None
+    output: Path | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("correction", self.correction, CORRECTIONS)
+        if self.keep.max_qvalue is not None and not self.scheme:
+            raise ValueError("max_qvalue needs the p-values, which were turned off.")
+        if self.output:
+            check_output(self.output)
+        widths, (xs, ys) = self.layout.block.widths, self.layout.whole
+        for measure in self.measures:
+            check_sets(measure, widths[xs].max() > 1, widths[ys].max() > 1)
+        if self.keep.min_statistic is None and self.keep.max_qvalue is None and not self._may_stream:
+            self._check_fits(min(self.keep.top or self.layout.whole.size, self.layout.whole.size))
+
+    def run(self) -> tuple[pl.DataFrame | None, Totals]:
+        """The ranked pairs, or None if they went straight to the output; and counts over all the pairs."""
+        measure, block, whole = self.measures[0], self.layout.block, self.layout.whole
+        either_way = whole.xs == whole.ys and not measure.symmetric
+        job = Job(measure, Effort(whole.size, block.rows), self.scheme, either_way=either_way)
+        screen = run_screen(job, block, whole, self.keep, self.correction, self.runner, self.checkpoint)
+        with screen as (parts, totals):
+            held, count = [], 0
+            for part in [best(measure, parts, self.keep.top)] if self.keep.top else parts:
+                held.append(part)
+                count += len(part["n"])
+                if count > MOST_RANKED_IN_PARQUET and self._may_stream:
+                    self._stream(chain(held, parts))
+                    return None, totals
+                self._check_fits(count)
+        scores = joined(held)
+        frame = self._frame(rows_of(scores, ranking(measure, scores, None)))
+        if self.output:
+            write_table(frame, self.output)
+        return frame, totals
+
+    @property
+    def _may_stream(self) -> bool:
+        return self.output is not None and self.output.suffix.lower() == ".parquet" and not self.keep.top
+
+    def _check_fits(self, pairs: int) -> None:
+        check_memory(_BYTES_PER_PAIR * pairs, f"A result of {pairs:,} pairs", _SMALLER)
+
+    def _frame(self, scores: Scores) -> pl.DataFrame:
+        block = self.layout.block
+        tested_freely = self.scheme is not None and self.scheme.exchangeable
+        serial = autocorrelated(block) if tested_freely else np.zeros(block.size, np.bool_)
+        pairs = Pairs(scores["x"], scores["y"])
+        others = {other.name: self.runner.statistics(other, block, pairs) for other in self.measures[1:]}
+        return as_frame(self.measures[0], scores, self.layout.names, serial, others)
+
+    def _stream(self, parts: Iterable[Scores]) -> None:
+        assert self.output is not None
+        with atomic_path(self.output) as whole, tempfile.TemporaryDirectory(dir=whole.parent) as folder:
+            files: list[Path] = []
+            for part in gathered(parts, MOST_RANKED_IN_PARQUET // 4):
+                files.append(Path(folder, f"{len(files)}.parquet"))
+                self._frame(part).write_parquet(files[-1], compression="lz4")
+            pl.scan_parquet(files, glob=False).sink_parquet(whole)

@@ -1,0 +1,88 @@
+"""What runs tasks: a pool of threads here, or a Dask cluster in `cluster.py`."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from typing import Any, Protocol, TypeVar
+
+from gsquared.measures.options import require_count
+from gsquared.numerics.interrupt import stop_signal
+
+Shared = TypeVar("Shared")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+TASKS_AHEAD = 8  # for each thread
+
+
+class Executor(Protocol):
+    def map(
+        self, function: Callable[[Shared, Task], Result], shared: Shared, tasks: Iterable[Task]
+    ) -> Iterator[Result]:
+        """Yield `function(shared, task)` in the order of the tasks, taking up only a few at a time.
+
+        An error, or Ctrl-C, reaches the caller and stops the rest.
+        """
+
+
+def make_executor(n_jobs: int | None, client: Any = None) -> Executor:
+    """For `n_jobs`, None and -1 mean every core that this process may use."""
+    if client is not None:
+        from gsquared.screening.cluster import Cluster
+
+        return Cluster(client)
+    if n_jobs is None or n_jobs == -1:
+        return Threads(
+            len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        )
+    require_count("n_jobs, unless it is None or -1 for every core,", n_jobs)
+    return Threads(n_jobs)
+
+
+@dataclass(frozen=True)
+class Threads:
+    """Kernels release the GIL, so ordinary threads run them side by side."""
+
+    count: int
+
+    def map(
+        self, function: Callable[[Shared, Task], Result], shared: Shared, tasks: Iterable[Task]
+    ) -> Iterator[Result]:
+        tasks = iter(tasks)
+        first = list(islice(tasks, 2))
+        if self.count == 1 or len(first) < 2:
+            yield from map(partial(function, shared), chain(first, tasks))
+            return
+        stop = threading.Event()
+        pool = ThreadPoolExecutor(self.count, initializer=stop_signal.set, initargs=(stop,))
+        try:
+            submitted = (pool.submit(function, shared, task) for task in chain(first, tasks))
+            for future in read_ahead(submitted, TASKS_AHEAD * self.count):
+                yield awaited(future)
+            pool.shutdown()
+        finally:
+            stop.set()
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def awaited(future: Future[Result]) -> Result:
+    # Polars installs a signal handler under which a wait without a timeout would sleep through Ctrl-C.
+    while not wait([future], timeout=0.1).done:
+        pass
+    return future.result()
+
+
+def read_ahead(items: Iterable[Result], count: int) -> Iterator[Result]:
+    """The same items, each yielded only once `count` later ones have been produced."""
+    waiting: deque[Result] = deque()
+    for item in items:
+        waiting.append(item)
+        if len(waiting) > count:
+            yield waiting.popleft()
+    while waiting:
+        yield waiting.popleft()

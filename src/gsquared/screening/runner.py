@@ -1,0 +1,97 @@
+"""Scoring a list of pairs, or a whole square of them, with progress."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gsquared.inference.effort import Effort
+from gsquared.measures.block import Block, Pairs
+from gsquared.measures.protocol import Measure
+from gsquared.numerics.arrays import Floats
+from gsquared.numerics.sorting import Sorted, sort_columns
+from gsquared.screening.executors import Executor, Threads
+from gsquared.screening.scoring import Job, Scores, blank_scores, joined, score_pairs
+from gsquared.screening.tiles import Tile, Tiling
+
+# Called with the name of a stage, the pairs that it has finished, and the pairs that it has in all.
+Progress = Callable[[str, int, int], None]
+
+_SORTED_AT_ONCE = 100_000
+
+
+@dataclass(frozen=True)
+class Runner:
+    executor: Executor
+    progress: Progress | None = None
+
+    def report(self, stage: str, done: int, total: int) -> None:
+        if self.progress:
+            self.progress(stage, done, total)
+
+    def presort(self, measure: Measure, block: Block) -> None:
+        """Sort each column once, rather than in every tile that uses it."""
+        if not measure.sorts or block.known_order is not None:
+            return
+        whole = Sorted(np.empty(block.values.shape, np.int32), np.empty(block.values.shape))
+        size = max(_SORTED_AT_ONCE // max(block.rows, 1), 1)
+
+        def sort_some(values: Floats, first: int) -> None:
+            some = slice(first, first + size)
+            whole.order[some], whole.values[some] = sort_columns(values[some])
+
+        local = self.executor if isinstance(self.executor, Threads) else Threads(1)
+        list(local.map(sort_some, block.values, range(0, len(block.values), size)))
+        block.known_order = whole
+
+    def score_listed(self, stage: str, job: Job, block: Block, pairs: Pairs, at_once: int) -> Scores:
+        parts = (pairs.take(slice(first, first + at_once)) for first in range(0, pairs.size, at_once))
+        empty = blank_scores(job, pairs.take(slice(0)))
+        return joined([empty, *self._score_parts(stage, job, block, parts, pairs.size)])
+
+    def statistics(self, measure: Measure, block: Block, pairs: Pairs) -> Floats:
+        """The statistics of any pairs, scored in an order that lets neighbours share their variables."""
+        everything = range(block.size)
+        side = Tiling.plan(Tile(everything, everything), measure, block).height
+        order = np.lexsort((pairs.y // side, pairs.x // side))
+        self.presort(measure, block)
+        job, result = Job(measure, Effort(pairs.size, block.rows), details=False), np.empty(pairs.size)
+        at_once = side**2 if pairs.size > block.size**2 / 8 else side
+        result[order] = self.score_listed(f"Scoring {measure.name}", job, block, pairs.take(order), at_once)[
+            "statistic"
+        ]
+        return result
+
+    def square(self, measure: Measure, block: Block) -> Floats:
+        """The statistic of each variable, as x, against each variable, as y."""
+        whole = Tile(range(block.size), range(block.size))
+        tiles = Tiling.plan(whole, measure, block)
+
+        def parts() -> Iterator[Pairs]:
+            for tile in tiles.with_diagonal():
+                yield tile.pairs(diagonal=True)
+                if not measure.symmetric and tile.size:
+                    yield tile.pairs().swapped()
+
+        self.presort(measure, block)
+        job, square = Job(measure, Effort(whole.size, block.rows), details=False), np.empty((block.size,) * 2)
+        total = whole.size * (2 - measure.symmetric) + block.size
+        for scores in self._score_parts("Scoring pairs", job, block, parts(), total):
+            square[scores["x"], scores["y"]] = scores["statistic"]
+            if measure.symmetric:
+                square[scores["y"], scores["x"]] = scores["statistic"]
+        return square
+
+    def _score_parts(
+        self, stage: str, job: Job, block: Block, parts: Iterable[Pairs], total: int
+    ) -> Iterator[Scores]:
+        done = 0
+        self.report(stage, done, total)
+        for scores in self.executor.map(_score_part, block, ((job, pairs) for pairs in parts)):
+            done += len(scores["n"])
+            self.report(stage, done, total)
+            yield scores
+
+
+def _score_part(block: Block, task: tuple[Job, Pairs]) -> Scores:
+    return score_pairs(task[0], block, task[1])
