@@ -125,7 +125,8 @@ def _count_below(x: Rows, y: Rows, order: Rows, below: Rows) -> None:
         for j in range(below.shape[1]):
             below[i, j] = 0
     for row in range(len(x)):
-        below[np.uint32(x[row] + 1), np.uint32(y[np.uint32(order[row])] + 1)] += 1
+        partner = np.uint32(order[row] if len(order) else row)
+        below[np.uint32(x[row] + 1), np.uint32(y[partner] + 1)] += 1
     for i in range(1, below.shape[0]):
         total = 0
         for j in range(below.shape[1]):

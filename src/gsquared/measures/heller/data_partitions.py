@@ -4,31 +4,19 @@ Ranks count from 1, with the borders at 0 and n + 1. `below[a, b]` counts the po
 a and y rank b.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.special import comb
 
-from gsquared.measures.block import Block, Pairs
+from gsquared.measures.block import Pairs
 from gsquared.numerics.arrays import Floats, Rows
 from gsquared.numerics.compiler import index, kernel
 from gsquared.numerics.lookup import count_log_count
-from gsquared.numerics.places import match_places
-from gsquared.numerics.shuffling import inverted
+from gsquared.numerics.matching import Runs, match
 
 LARGEST_LISTED = 4  # up to this size each grid is scored in turn; beyond it, each cell
 
 
-class Points(NamedTuple):
-    order: Rows
-    place: Rows
-
-    @classmethod
-    def of(cls, block: Block) -> "Points":
-        return cls(block.sorted.order, inverted(block.sorted.order))
-
-
-def mean_scores(points: Points, size: int, pearson: bool, pairs: Pairs, orders: Rows) -> Floats:
+def mean_scores(points: Runs, size: int, pearson: bool, pairs: Pairs, orders: Rows) -> Floats:
     rows = points.order.shape[1]
     table, result = count_log_count(rows), np.empty((pairs.size, len(orders)))
     y_at, x_at = np.zeros((2, rows + 2), np.int32)
@@ -36,7 +24,7 @@ def mean_scores(points: Points, size: int, pearson: bool, pairs: Pairs, orders: 
     if size > LARGEST_LISTED:
         ways = comb(np.arange(rows + 1)[:, None], size - 1 - np.arange(5))
     for pair, draw in np.ndindex(result.shape):
-        match_places(points.order[pairs.x[pair]], orders[draw], points.place[pairs.y[pair]], y_at[1:])
+        match(points.order[pairs.x[pair]], points.position[pairs.y[pair]], orders[draw], y_at[1:-1])
         _count_below(y_at, x_at, below)
         if size == 3 and not pearson:
             result[pair, draw] = _three_by_three(y_at, below, table)

@@ -8,19 +8,19 @@ import numpy as np
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.heller import all_partitions, data_partitions
 from gsquared.measures.heller.all_partitions import Atoms, interval_shares
-from gsquared.measures.heller.data_partitions import LARGEST_LISTED, Points
+from gsquared.measures.heller.data_partitions import LARGEST_LISTED
 from gsquared.measures.options import require_choice, require_count
 from gsquared.measures.protocol import Measure
-from gsquared.numerics.arrays import Floats, Rows
-from gsquared.numerics.places import orders_or_own
+from gsquared.numerics.arrays import Flags, Floats, Rows
+from gsquared.numerics.matching import Runs, find_runs, or_own_order
 
 _LARGEST_COMBINED = 10
 _LARGEST_SIZE = 50
-_MOST_ATOMS = 500  # also the most rows for any other n^4 case
+_MOST_ATOMS = 500
 
 
 @dataclass(frozen=True, kw_only=True)
-class Heller(Measure[Atoms | Points]):
+class Heller(Measure[Atoms | Runs]):
     """The mean score of `size` by `size` grids of the ranks, over n. With no size, of all from 2 to 10."""
 
     size: int | None = None
@@ -56,20 +56,19 @@ class Heller(Measure[Atoms | Points]):
     @property
     def max_rows(self) -> int:
         if self.partitions == "ddp":
-            return {2: 5000, 3: 5000, 4: 1000}.get(self.size or 0, _MOST_ATOMS)
+            return {2: 5000, 3: 5000, 4: 500}.get(self.size or 0, 300)
         return _MOST_ATOMS if self.atoms is None or self.atoms > _MOST_ATOMS else 2**30
 
     def nanoseconds(self, rows: int) -> float:
         if self.partitions == "adp":
             atoms = self._atoms(rows)
             strips = 2 * atoms if self.size == 2 else atoms**2 / 2
-            return 2000 + 2 * rows + 0.08 * strips * (atoms + 8) ** 2
-        if self.size and self.size <= LARGEST_LISTED:
-            return (
-                3000
-                + {2: 0.2, 3: 2 if self.cell_score == "likelihood" else 20, 4: 20 * rows}[self.size] * rows**2
-            )
-        return 3000 + 0.5 * rows**4
+            return 2000 + 2 * rows + 0.12 * strips * (atoms + 8) ** 2
+        if self.size == 2:
+            return 3000 + 0.2 * rows**2
+        if self.size == 3:
+            return 3000 + (4 if self.cell_score == "likelihood" else 30) * rows**2
+        return 3000 + (25 * rows**3 if self.size == LARGEST_LISTED else rows**4)
 
     def rounding(self, rows: int) -> tuple[float, float]:
         return 1e-10, 1e-12
@@ -80,13 +79,22 @@ class Heller(Measure[Atoms | Points]):
         reason = "has tied values, through which no grid line can be drawn: use partitions='adp'"
         return dict.fromkeys(np.flatnonzero(block.ties.key).tolist(), reason)
 
-    def prepare(self, block: Block) -> Atoms | Points:
-        return Atoms.of(block, self._atoms(block.rows)) if self.partitions == "adp" else Points.of(block)
+    def nearly_untied(self, block: Block) -> Flags:
+        if self.partitions == "ddp" or self.cell_score == "pearson":
+            return super().nearly_untied(block)
+        # Such ties move a cut by a small part of an atom, which the null does not notice.
+        atom = block.rows // self._atoms(block.rows)
+        return block.ties.largest <= max(atom // 2, min(atom, 2))
 
-    def evaluate(self, prepared: Atoms | Points, pairs: Pairs, orders: Rows | None) -> Floats:
+    def prepare(self, block: Block) -> Atoms | Runs:
+        return (
+            Atoms.of(block, self._atoms(block.rows)) if self.partitions == "adp" else find_runs(block.sorted)
+        )
+
+    def evaluate(self, prepared: Atoms | Runs, pairs: Pairs, orders: Rows | None) -> Floats:
         rows, pearson = prepared[1].shape[1], self.cell_score == "pearson"
-        orders = orders_or_own(orders, rows)
-        if isinstance(prepared, Points):
+        orders = or_own_order(orders)
+        if isinstance(prepared, Runs):
             scores = data_partitions.mean_scores(prepared, int(self.size or 0), pearson, pairs, orders)
         else:
             atoms = self._atoms(rows)

@@ -14,7 +14,7 @@ from gsquared.numerics.arrays import Floats, Ints, Rows
 from gsquared.numerics.compiler import index, kernel
 from gsquared.numerics.interrupt import stop_if_asked
 from gsquared.numerics.lookup import count_log_count, look_up
-from gsquared.numerics.places import match_places
+from gsquared.numerics.matching import match
 from gsquared.numerics.shuffling import inverted
 from gsquared.numerics.simd import DOUBLE_LANES, aligned_empty, lane_max, load, maximum, splat, store
 
@@ -104,7 +104,7 @@ def _fill(
     lowest, highest, row_at, cuts, starts_clump = work[2], work[3], work[4], work[5], work[6]
     for pair in range(len(xs)):
         for draw in range(len(orders)):
-            match_places(order[xs[pair]], orders[draw], place[ys[pair]], work[0])
+            match(order[xs[pair]], place[ys[pair]], orders[draw], work[0, :points])
             for point in range(points):
                 work[1, np.uint32(work[0, point])] = point
             for side in range(2):

@@ -10,8 +10,8 @@ from gsquared.measures.block import Block, Pairs
 from gsquared.measures.mic.characteristic import Axes, Plan, characteristic_entries
 from gsquared.measures.options import require_choice, require_number
 from gsquared.measures.protocol import Measure
-from gsquared.numerics.arrays import Floats, Ints, Rows
-from gsquared.numerics.places import orders_or_own
+from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
+from gsquared.numerics.matching import or_own_order
 
 _LONGEST_NANOSECONDS = 120e9
 
@@ -64,7 +64,11 @@ class MIC(Measure[Axes]):
     def nanoseconds(self, rows: int) -> float:
         cells = self._cells(rows)
         per_cell = np.log(cells) * (0.3 if self.estimator == "equicharacteristic" else 0.3 + cells / 500)
-        return float(3000 + 5 * rows * cells + min(self.c * cells, 4 * rows) ** 2 * per_cell / 2)
+        return float(1000 + 5 * rows * cells + min(self.c * cells, 4 * rows) ** 2 * per_cell * 0.7)
+
+    def nearly_untied(self, block: Block) -> Flags:
+        # Ties only take cuts away, so the untied null errs on the safe side, and for these barely.
+        return block.ties.largest <= max(block.rows / (4 * self._cells(block.rows)), 1 + (block.rows >= 100))
 
     def prepare(self, block: Block) -> Axes:
         return Axes.of(block)
@@ -72,7 +76,7 @@ class MIC(Measure[Axes]):
     def evaluate(self, prepared: Axes, pairs: Pairs, orders: Rows | None) -> Floats:
         rows = prepared.order.shape[1]
         plan, sources = _matrix(self, rows)
-        passes = characteristic_entries(prepared, plan, pairs, orders_or_own(orders, rows))
+        passes = characteristic_entries(prepared, plan, pairs, or_own_order(orders))
         entries = passes.reshape(*passes.shape[:2], 2 * passes.shape[3])[:, :, sources].max(axis=2)
         return (entries.mean(axis=2) if self.total else entries.max(axis=2)).clip(0, 1)
 
