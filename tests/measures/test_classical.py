@@ -1,17 +1,17 @@
 """Pearson, Spearman, Kendall, xi, Hoeffding and the distance measures, on single columns."""
 
+import naive_classical as naive
 import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from reference_data import dataset, rows_of
 from scipy import stats
 
 import gsquared as gs
-import naive_classical as naive
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.registry import get_measure
 from gsquared.numerics.shuffling import random_orders
-from reference_data import dataset, rows_of
 
 NAMES = ["pearson", "spearman", "kendall", "xi", "hoeffding", "dcor", "genest", "hsic", "ecf"]
 UNBIASED = get_measure("dcor", unbiased=True)

@@ -2,11 +2,11 @@
 
 import tracemalloc
 
+import naive_classical as naive
 import numpy as np
 import pytest
 
 import gsquared as gs
-import naive_classical as naive
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.distance.medians import median_distance, median_gaps
 from gsquared.measures.registry import get_measure

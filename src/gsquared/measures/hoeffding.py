@@ -9,7 +9,7 @@ from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
 from gsquared.numerics.compiler import reordering_kernel
 from gsquared.numerics.matching import Runs, find_runs, match, or_own_order
-from gsquared.numerics.quadrants import count_quadrants, quadrant_scratch
+from gsquared.numerics.quadrants import Scratch, count_quadrants, quadrant_scratch
 from gsquared.numerics.simd import element
 
 _LIGHT_TIES = 1 / 50  # of the rows, in the largest group of equal values
@@ -43,25 +43,14 @@ class Hoeffding(Measure[Runs]):
     def evaluate(self, prepared: Runs, pairs: Pairs, orders: Rows | None) -> Floats:
         orders = or_own_order(orders)
         result = np.empty((pairs.size, len(orders)))
-        _hoeffding(*prepared, *pairs, orders, *quadrant_scratch(prepared.order.shape[1]), result)
+        _hoeffding(prepared, *pairs, orders, quadrant_scratch(prepared.order.shape[1]), result)
         return result
 
 
 @reordering_kernel
-def _hoeffding(
-    order: Rows,
-    position: Rows,
-    start: Rows,
-    stop: Rows,
-    tied: Flags,
-    xs: Ints,
-    ys: Ints,
-    orders: Rows,
-    matched: Rows,
-    tree: Rows,
-    quarters: Ints,
-    result: Floats,
-) -> None:
+def _hoeffding(runs: Runs, xs: Ints, ys: Ints, orders: Rows, scratch: Scratch, result: Floats) -> None:
+    order, position, start, stop, tied = runs
+    matched, tree, quarters = scratch
     n = float(len(matched))  # its fifth power overflows an integer from 6,209 rows
     for pair in range(len(xs)):
         x, y = xs[pair], ys[pair]

@@ -7,10 +7,10 @@ import numpy as np
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.pearson import Spearman, normal_theory_holds
 from gsquared.measures.protocol import Measure
-from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
+from gsquared.numerics.arrays import Floats, Ints, Rows
 from gsquared.numerics.compiler import kernel
 from gsquared.numerics.matching import Runs, find_runs, match, or_own_order
-from gsquared.numerics.quadrants import count_quadrants, quadrant_scratch
+from gsquared.numerics.quadrants import Scratch, count_quadrants, quadrant_scratch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +40,7 @@ class Kendall(Measure[Runs]):
     def evaluate(self, prepared: Runs, pairs: Pairs, orders: Rows | None) -> Floats:
         orders = or_own_order(orders)
         result = np.empty((pairs.size, len(orders)))
-        _tau(*prepared, *pairs, orders, *quadrant_scratch(prepared.order.shape[1]), result)
+        _tau(prepared, *pairs, orders, quadrant_scratch(prepared.order.shape[1]), result)
         return result
 
     def known_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
@@ -57,20 +57,9 @@ class Kendall(Measure[Runs]):
 
 
 @kernel
-def _tau(
-    order: Rows,
-    position: Rows,
-    start: Rows,
-    stop: Rows,
-    tied: Flags,
-    xs: Ints,
-    ys: Ints,
-    orders: Rows,
-    matched: Rows,
-    tree: Rows,
-    quarters: Ints,
-    result: Floats,
-) -> None:
+def _tau(runs: Runs, xs: Ints, ys: Ints, orders: Rows, scratch: Scratch, result: Floats) -> None:
+    order, position, start, stop, tied = runs
+    matched, tree, quarters = scratch
     rows = len(matched)
     for pair in range(len(xs)):
         x, y = xs[pair], ys[pair]

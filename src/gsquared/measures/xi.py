@@ -45,7 +45,7 @@ class Xi(Measure[Runs]):
         orders, rows = or_own_order(orders), prepared.order.shape[1]
         result = np.empty((pairs.size, len(orders)))
         scratch = np.empty(rows, np.int32), np.empty(rows, np.int32), np.empty((rows + 2, 3))
-        _xi(*prepared, *pairs, orders, *scratch, result)
+        _xi(prepared, *pairs, orders, scratch, result)
         return result
 
     def nearly_untied(self, block: Block) -> Flags:
@@ -65,19 +65,10 @@ class Xi(Measure[Runs]):
 
 @reordering_kernel
 def _xi(
-    order: Rows,
-    position: Rows,
-    start: Rows,
-    stop: Rows,
-    tied: Flags,
-    xs: Ints,
-    ys: Ints,
-    orders: Rows,
-    matched: Rows,
-    run_of: Rows,
-    runs: Floats,
-    result: Floats,
+    runs: Runs, xs: Ints, ys: Ints, orders: Rows, scratch: tuple[Rows, Rows, Floats], result: Floats
 ) -> None:
+    order, position, start, stop, tied = runs
+    matched, run_of, totals = scratch
     rows = len(matched)
     for pair in range(len(xs)):
         x, y = xs[pair], ys[pair]
@@ -87,7 +78,7 @@ def _xi(
         for draw in range(len(orders)):
             match(order[x], position[y], orders[draw], matched)
             if tied[x]:
-                jumps = _mean_jumps(matched, start[x], stop[x], ranks, run_of, runs)
+                jumps = _mean_jumps(matched, start[x], stop[x], ranks, run_of, totals)
             else:
                 if tied[y]:
                     for place in range(rows):

@@ -7,9 +7,10 @@ from gsquared.numerics.compiler import index, kernel
 from gsquared.numerics.simd import aligned_empty, element
 from gsquared.numerics.wide_tree import add_at, total_below, tree_size
 
+Scratch = tuple[Rows, Rows, Ints]  # for `matched`, `tree` and `quarters`
 
-def quadrant_scratch(rows: int) -> tuple[Rows, Rows, Ints]:
-    """Space for `matched`, `tree` and `quarters`."""
+
+def quadrant_scratch(rows: int) -> Scratch:
     return np.empty(rows, np.int32), aligned_empty((tree_size(rows),), np.int32), np.empty(rows, np.int64)
 
 

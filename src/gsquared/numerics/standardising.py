@@ -36,7 +36,7 @@ def _standardise(values: Floats, units: Floats) -> None:
         given, unit = values[column], units[column]
         largest = 0  # compared as bits, since a maximum of floats does not vectorise
         for row in range(rows):
-            largest = max(largest, np.float64(given[row]).view(np.int64) & _ALL_BUT_SIGN)
+            largest = max(largest, int(np.float64(given[row]).view(np.int64)) & _ALL_BUT_SIGN)
         scale = exact_scale(np.int64(largest).view(np.float64))
         for row in range(rows):
             unit[row] = given[row] * scale
