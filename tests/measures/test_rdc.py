@@ -48,7 +48,7 @@ def test_ties_that_borrow_the_untied_null_keep_as_many_features(n, rng):
         get_measure("rdc"),
         Block.of_columns(np.array([np.arange(1.0 * n).repeat(s)[:n] for s in sizes])),
     )
-    assert measure.nearly_untied(block).all() and (measure.prepare(block).count == 4).all()
+    assert measure.nearly_untied(block).all() and (measure.prepare(block).size == 4).all()
 
 
 def test_only_the_seed_chooses_the_features(rng):

@@ -76,9 +76,10 @@ class HHG(Measure[Block | Lines]):
             sides = (map(prepared.variable, pair) for pair in zip(*pairs, strict=True))
             return np.array([_score_sets(x, y, orders) for x, y in sides]).reshape(pairs.size, len(orders))
         rows, result = prepared.order.shape[1], np.zeros((pairs.size, len(orders)))
-        scratch = *Scratch.of(rows), np.empty(rows), np.empty((5, rows), np.int32)
+        scratch, distances, work = Scratch.of(rows), np.empty(rows), np.empty((5, rows), np.int32)
         for centres in steps(rows, max(result.size, 1) * self.nanoseconds(rows) / rows):
-            _score_lines(*prepared, *pairs, orders, *centres.indices(rows)[:2], *scratch, result)
+            first, stop, _ = centres.indices(rows)
+            _score_lines(*prepared, *pairs, orders, first, stop, *scratch, distances, work, result)
         return result
 
 

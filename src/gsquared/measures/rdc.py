@@ -30,7 +30,7 @@ class Bases(NamedTuple):
     place: Rows
     vectors: Floats  # (vectors of all bases, rows)
     first: Ints
-    count: Ints
+    size: Ints
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,15 +84,15 @@ class RDC(Measure[Bases]):
         return Bases(order, inverted(order), vectors, first[model_of], counts[model_of])
 
     def evaluate(self, prepared: Bases, pairs: Pairs, orders: Rows | None) -> Floats:
-        orders, (_, rows), most = or_own_order(orders), prepared.order.shape, int(prepared.count.max())
+        orders, (_, rows), most = or_own_order(orders), prepared.order.shape, int(prepared.size.max())
         result = np.empty((pairs.size, len(orders)))
         scratch = np.empty(rows, np.int32), np.empty(rows)
-        size = max(_PRODUCTS_HELD // (len(orders) * most**2), 1)
-        for start in range(0, pairs.size, size):
-            some = pairs.take(slice(start, start + size))
+        step = max(_PRODUCTS_HELD // (len(orders) * most**2), 1)
+        for start in range(0, pairs.size, step):
+            some = pairs.take(slice(start, start + step))
             products = np.zeros((some.size, len(orders), most, most))
             _multiply(*prepared, *some, orders, *scratch, products)
-            result[start : start + size] = np.linalg.eigvalsh(products @ products.swapaxes(2, 3))[..., -1]
+            result[start : start + step] = np.linalg.eigvalsh(products @ products.swapaxes(2, 3))[..., -1]
         return np.sqrt(result.clip(0, 1))
 
     def _prepare_sets(self, block: Block) -> Bases:
@@ -169,7 +169,7 @@ def _multiply(
     place: Rows,
     vectors: Floats,
     first: Ints,
-    count: Ints,
+    size: Ints,
     xs: Ints,
     ys: Ints,
     orders: Rows,
@@ -181,9 +181,9 @@ def _multiply(
         x, y = xs[pair], ys[pair]
         for draw in range(len(orders)):
             match(order[x], place[y], orders[draw], matched)
-            for j in range(count[y]):
+            for j in range(size[y]):
                 vector = vectors[first[y] + j]
                 for row in range(len(moved)):
                     moved[row] = element(vector, matched[row])
-                for i in range(count[x]):
+                for i in range(size[x]):
                     products[pair, draw, i, j] = _dot(vectors[first[x] + i], moved)

@@ -73,8 +73,8 @@ class MutualInformation(Measure[Scaled]):
         np.cumsum(1 / np.arange(1, rows), out=digamma[2:])
         nearest = aligned_empty((self.k + 1, DOUBLE_LANES), np.float64)
         result = np.empty((pairs.size, len(orders)))
-        scratch = tree, nearest, np.empty((2, rows)), np.empty((4, rows), np.int32)
-        _estimate(*prepared, *pairs, orders, digamma, *scratch, result)
+        lengths, work = np.empty((2, rows)), np.empty((4, rows), np.int32)
+        _estimate(*prepared, *pairs, orders, digamma, tree, nearest, lengths, work, result)
         return result
 
 

@@ -65,7 +65,7 @@ def characteristic_entries(axes: Axes, plan: Plan, pairs: Pairs, orders: Rows) -
     step = max(_POINTS_A_CALL // points, 1)
     for first in range(0, len(plan.rows), step):
         stop_if_asked()
-        part = (numbers[first : first + step] for numbers in plan)
+        part = Plan(*(numbers[first : first + step] for numbers in plan))
         _fill(*axes, *pairs, orders, *part, table, *scratch, entries)
     return entries
 
