@@ -52,7 +52,7 @@ class Kendall(Measure[Runs]):
         squares = 2.0 * runs.start.sum(axis=1, dtype=np.int64)
         shared = ((2 * runs.middle() - n - 1) ** 2).sum(axis=1) / squares - 1
         variance = (4 * shared[pairs.x] * shared[pairs.y] / (n - 2) + 2) / (n * (n - 1))
-        holds = normal_theory_holds(Spearman().prepare(block), block.rows, pairs)
+        holds = normal_theory_holds(Spearman().prepare(block), pairs)
         return np.where(holds, erfc(np.abs(statistic) / np.sqrt(2 * variance)), np.nan)
 
 

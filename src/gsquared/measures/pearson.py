@@ -11,7 +11,7 @@ from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
 from gsquared.numerics.compiler import kernel, reordering_kernel
 from gsquared.numerics.ranks import rank_columns
 from gsquared.numerics.simd import DOUBLE_LANES, element, lane_sum, load, splat
-from gsquared.numerics.standardising import unit_columns
+from gsquared.numerics.standardising import Standardiser, standardised, terms_of
 
 # Normal theory is trusted where skewness and kurtosis move a p-value by under a fifth, at this depth.
 _DEPTH, _DRIFT = 4.5, 0.2
@@ -19,7 +19,7 @@ _FEWEST_ROWS_FOR_THEORY = 30
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pearson(Measure[Floats]):
+class Pearson(Measure[Standardiser]):
     """The product-moment correlation."""
 
     name = "pearson"
@@ -36,25 +36,25 @@ class Pearson(Measure[Floats]):
     def nanoseconds(self, rows: int) -> float:
         return 20 + 0.3 * rows
 
-    def prepare(self, block: Block) -> Floats:
-        return unit_columns(block.values)
+    def prepare(self, block: Block) -> Standardiser:
+        return Standardiser.of(block.values)
 
-    def evaluate(self, prepared: Floats, pairs: Pairs, orders: Rows | None) -> Floats:
+    def evaluate(self, prepared: Standardiser, pairs: Pairs, orders: Rows | None) -> Floats:
         result = np.empty((pairs.size, 1 if orders is None else len(orders)))
         if orders is not None:
-            _correlate_permuted(prepared, *pairs, orders, result)
-        elif pairs.size > 2 * len(prepared):
-            groups = len(prepared) // 4 + 1
-            _correlate_squares(prepared, *pairs, np.full(groups, -1), np.empty((groups, 16)), result)
+            _correlate_permuted(prepared.units(), *pairs, orders, result)
+        elif pairs.size > 2 * len(prepared.values):
+            groups = len(prepared.values) // 4 + 1
+            _correlate_squares(prepared.units(), *pairs, np.full(groups, -1), np.empty((groups, 16)), result)
         else:
-            _correlate(prepared, *pairs, result)
+            _correlate(*prepared, *pairs, np.zeros((2, DOUBLE_LANES)), result)
         return result
 
     def known_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
         from scipy.special import betainc
 
         pvalues = np.full(pairs.size, np.nan)
-        holds = normal_theory_holds(self.prepare(block), block.rows, pairs)
+        holds = normal_theory_holds(self.prepare(block), pairs)
         shape = block.rows / 2 - 1
         pvalues[holds] = 2 * betainc(shape, shape, (1 - np.abs(statistic[holds])) / 2)
         return pvalues
@@ -73,16 +73,17 @@ class Spearman(Pearson):
     def rank_based(self) -> bool:
         return True
 
-    def prepare(self, block: Block) -> Floats:
-        return unit_columns(rank_columns(block.sorted).middle())
+    def prepare(self, block: Block) -> Standardiser:
+        return Standardiser.of(rank_columns(block.sorted).middle())
 
 
-def normal_theory_holds(units: Floats, rows: int, pairs: Pairs) -> Flags:
+def normal_theory_holds(columns: Standardiser, pairs: Pairs) -> Flags:
     """Whether each pair's correlation, over all row orders, has the tails that normal data would give it.
 
     Its third and fourth cumulants depart from theirs by the product of the two columns' own, over
     sqrt(n) and n. Edgeworth's series turns those into the relative error of a two-sided p-value.
     """
+    units, rows = columns.units(), columns.values.shape[1]
     squares = units * units
     skewness = np.einsum("ij,ij->i", squares, units) * rows**0.5
     kurtosis = np.einsum("ij,ij->i", squares, squares) * rows - 3
@@ -95,13 +96,20 @@ def normal_theory_holds(units: Floats, rows: int, pairs: Pairs) -> Flags:
 
 
 @kernel
-def _correlate(units: Floats, xs: Ints, ys: Ints, result: Floats) -> None:
-    length = units.shape[1]
+def _correlate(values: Floats, terms: Floats, xs: Ints, ys: Ints, ends: Floats, result: Floats) -> None:
+    """For a few pairs, whose standardised columns would cost more to store than to multiply."""
+    rows = values.shape[1]
+    whole = rows - rows % DOUBLE_LANES
     for pair in range(len(xs)):
-        x, y, total = xs[pair] * length, ys[pair] * length, splat(0.0)
-        for row in range(0, length, DOUBLE_LANES):
-            total += load(units, x + row) * load(units, y + row)
-        result[pair, 0] = _clipped(lane_sum(total))
+        x, y, total = xs[pair], ys[pair], splat(0.0)
+        x_terms, y_terms = terms_of(terms, x), terms_of(terms, y)
+        for row in range(0, whole, DOUBLE_LANES):
+            x_units = standardised(load(values, x * rows + row), *x_terms)
+            total += x_units * standardised(load(values, y * rows + row), *y_terms)
+        for row in range(whole, rows):
+            ends[0, row - whole] = standardised(values[x, row], *x_terms)
+            ends[1, row - whole] = standardised(values[y, row], *y_terms)
+        result[pair, 0] = _clipped(lane_sum(total + load(ends, 0) * load(ends, DOUBLE_LANES)))
 
 
 @kernel
