@@ -1,0 +1,1 @@
+"""Segmented regression: straight lines in runs of x, with one common variance."""

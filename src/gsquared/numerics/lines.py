@@ -1,0 +1,98 @@
+"""Least-squares lines through slices of sorted rows, for G-squared and for segmented regression.
+
+Slices grow by merging fitted lines. A merge only ever adds squares to the residual, so offsets,
+outliers and nearly exact slices lose no digits, as they would in running sums.
+"""
+
+import numpy as np
+
+from gsquared.numerics.arrays import Floats, Rows
+from gsquared.numerics.compiler import kernel, reordering_kernel
+from gsquared.numerics.simd import DOUBLE_LANES, aligned_empty, load, maximum, store, where_less
+
+# The rows of the scratch space. Each holds one entry for each edge at which a slice may start.
+FIRST_ROW, PER_COUNT, _MEAN_X, _MEAN_Y, _SPREAD, _SLOPE, RESIDUAL = range(7)
+LINE_PARTS = RESIDUAL + 1
+
+
+def slice_space(edges: int, extra_rows: int = 0) -> Floats:
+    """Scratch space for the slices, with some rows after `LINE_PARTS` for the caller's own use."""
+    return aligned_empty((LINE_PARTS + extra_rows, (edges // DOUBLE_LANES + 1) * DOUBLE_LANES), np.float64)
+
+
+@reordering_kernel
+def fit_line(x: Floats, y: Floats, start: int, stop: int) -> tuple[float, float, float, float, float]:
+    """Mean x, mean y, the sum of squares of x, the slope and the residual sum of squares. x is sorted."""
+    first, last = np.uint64(start), np.uint64(stop)
+    mean_x = mean_y = spread = product = residual = slope = 0.0
+    for row in range(first, last):
+        mean_x += x[row]
+        mean_y += y[row]
+    mean_x /= stop - start
+    mean_y /= stop - start
+    if x[start] != x[stop - 1]:
+        for row in range(first, last):
+            spread += (x[row] - mean_x) ** 2
+            product += (x[row] - mean_x) * (y[row] - mean_y)
+        slope = product / spread
+    for row in range(first, last):
+        residual += (y[row] - mean_y - slope * (x[row] - mean_x)) ** 2
+    return mean_x, mean_y, spread, slope, residual
+
+
+@kernel
+def open_slices(edges: Rows, parts: int, space: Floats) -> None:
+    """Start an empty slice at each edge, clearing the first `parts` rows of the scratch space."""
+    width = space.shape[1]
+    for at in range(0, len(edges), DOUBLE_LANES):
+        for part in range(parts):
+            store(space, part * width + at, 0.0)
+        store(space, FIRST_ROW * width + at, edges[-1])
+    for start in range(len(edges)):
+        space[FIRST_ROW, start] = edges[start]
+
+
+@kernel
+def grow_slices(x: Floats, y: Floats, low: int, high: int, slices: int, space: Floats) -> None:
+    """Add the chunk of rows from `low` to `high` to the first `slices` slices."""
+    width = space.shape[1]
+    first_row, per_count, residual = FIRST_ROW * width, PER_COUNT * width, RESIDUAL * width
+    mean_x, mean_y, spread, slope = _MEAN_X * width, _MEAN_Y * width, _SPREAD * width, _SLOPE * width
+    if high - low == 1:
+        new_x, new_y, new_spread, new_slope, new_residual = x[low], y[low], 0.0, 0.0, 0.0
+    else:
+        new_x, new_y, new_spread, new_slope, new_residual = fit_line(x, y, low, high)
+    # Every slice takes in the new chunk: first as a weighted point at its centre, then its slope.
+    for at in range(0, slices, DOUBLE_LANES):
+        old_rows = maximum(low - load(space, first_row + at), 0.0)
+        count = old_rows + (high - low)
+        dx, dy = new_x - load(space, mean_x + at), new_y - load(space, mean_y + at)
+        old_spread, old_slope = load(space, spread + at) * count, load(space, slope + at)
+        lever = old_rows * (high - low) * dx
+        merged = lever * dx + old_spread + 1e-290
+        # Division is the slowest step, so one serves for both 1 / count and 1 / merged.
+        inverse = 1.0 / (count * merged)
+        per_row, per_spread = inverse * merged, inverse * count
+        old_share, kept, miss = old_rows * per_row, old_spread * per_spread, dy - old_slope * dx
+        store(space, per_count + at, per_row)
+        store(space, mean_x + at, new_x - old_share * dx)
+        store(space, mean_y + at, new_y - old_share * dy)
+        store(space, spread + at, load(space, spread + at) + lever * dx * per_row)
+        store(space, slope + at, kept * old_slope + lever * dy * per_spread)
+        store(
+            space,
+            residual + at,
+            load(space, residual + at) + old_share * (high - low) * kept * miss * miss,
+        )
+    if new_spread > 0 or new_residual > 0:
+        for at in range(0, slices, DOUBLE_LANES):
+            begins = load(space, first_row + at)
+            added = where_less(begins, high, new_spread, 0.0)
+            old_spread, old_slope = load(space, spread + at), load(space, slope + at)
+            per_spread, turn = 1.0 / (old_spread + added + 1e-290), new_slope - old_slope
+            squares = old_spread * per_spread * added * turn * turn + where_less(
+                begins, high, new_residual, 0.0
+            )
+            store(space, spread + at, old_spread + added)
+            store(space, slope + at, (old_spread * old_slope + added * new_slope) * per_spread)
+            store(space, residual + at, load(space, residual + at) + squares)
