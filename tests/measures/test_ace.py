@@ -59,7 +59,7 @@ def test_smoother_matches_supsmu(name, rows):
 def test_pooled_ties_smooth_as_ties_broken_at_random_do_on_average(rng):
     x, y = dataset("ties_x_225")
     group = np.sort(x).astype(int)
-    broken = np.mean([smoothed(x + 1e-9 * rng.random(225), y) for _ in range(200)], axis=0)
+    broken = np.mean([smoothed(x + 1e-12 * rng.permutation(225), y) for _ in range(200)], axis=0)
     assert smoothed(x, y) == pytest.approx(np.bincount(group, broken) / np.bincount(group), abs=0.03)
     assert smoothed(x, y) == pytest.approx(naive_ace.smoother(x)(y)[np.unique(x, return_index=True)[1]])
 

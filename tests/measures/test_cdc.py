@@ -64,7 +64,7 @@ def test_increasing_changes_do_nothing_and_an_outlier_little():
     expected = cdc(X, Y).statistic
     assert cdc(np.c_[np.exp(X[:, 0]), X[:, 1] ** 3, X[:, 2]], np.arctan(Y)).statistic == expected
     X[0], Y[0] = 1e12, -1e12
-    assert cdc(X, Y).statistic == pytest.approx(expected, abs=0.05)
+    assert cdc(X, Y).statistic == pytest.approx(expected, abs=0.02)
 
 
 def test_independent_uniforms_average_the_published_value(rng):

@@ -14,7 +14,7 @@ from gsquared.numerics.compiler import index, kernel
 from gsquared.numerics.simd import element, lane_max, maximum, minimum, where_less
 
 # y's transform, the sum of the predictors' transforms, and the first of those.
-THETA, _TOTAL, PHI = SMOOTHER_SERIES + np.arange(3)
+THETA, _TOTAL, PHI = np.array(range(SMOOTHER_SERIES, SMOOTHER_SERIES + 3))
 
 _TOLERANCE, _MOST_ROUNDS = 0.01, 20
 _VANISHED = 1e-20  # a variance that is only rounding error
@@ -64,7 +64,8 @@ def alternate(
                     others = read(work, _TOTAL, position) - read(work, PHI + column, position)
                     write(work, SPARE, position, read(work, THETA, position) - others)
                 _gather(flat, SPARE, RESPONSE, links, column)
-                _smooth_and_centre(work, table, ties, 1 + column)
+                super_smooth(work, table, ties, 1 + column)
+                _centre_smoothed(work)
                 score = 1.0 - _mean_square_gap(work, RESPONSE, SMOOTHED)
                 bar = where_less(0.0, sweeping, rsq, np.inf)
                 rsq = where_less(bar, score, score, rsq)
@@ -80,7 +81,8 @@ def alternate(
 
         for position in range(rows):
             write(work, RESPONSE, position, read(work, _TOTAL, position))
-        variance = _smooth_and_centre(work, table, ties, index(0))
+        super_smooth(work, table, ties, index(0))
+        variance = _centre_smoothed(work)
         scale = 1.0 / square_root(variance)
         for position in range(rows):
             theta = read(work, SMOOTHED, position) * scale
@@ -97,9 +99,8 @@ def alternate(
 
 
 @kernel
-def _smooth_and_centre(work: Floats, table: Floats, ties: Rows, slot: int) -> Floats:
+def _centre_smoothed(work: Floats) -> Floats:
     """Returns the variance of the smoothed series."""
-    super_smooth(work, table, ties, slot)
     rows = work.shape[1]
     total = squares = zeros(work)
     for position in range(rows):

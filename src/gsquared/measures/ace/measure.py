@@ -25,7 +25,7 @@ class ACE(Measure[Engine]):
         return False
 
     def nanoseconds(self, rows: int) -> float:
-        return 2000 + 70.0 * rows
+        return 1000 + 120.0 * rows
 
     def rounding(self, rows: int) -> tuple[float, float]:
         return 1e-9, 1e-11

@@ -6,9 +6,9 @@ Each abscissa in use has a slot: `ROWS_PER_SLOT` rows of a table, and one row th
 
 import numpy as np
 
-from gsquared.measures.ace.lanes import read, write, zeros
+from gsquared.measures.ace.lanes import read, write
 from gsquared.numerics.arrays import Floats, Rows
-from gsquared.numerics.compiler import kernel
+from gsquared.numerics.compiler import index, kernel
 
 # A slot's rows: x itself, then a, c and the leave-one-out factor 1 / (1 - h), each for the three spans.
 ON_SUM, ON_PRODUCTS, LEAVE_OUT, ROWS_PER_SLOT = 1, 4, 7, 10
@@ -25,16 +25,17 @@ def half_width(rows: int, span: int) -> int:
 
 
 @kernel
-def pool_ties(work: Floats, series: int, ties: Rows, slot: int) -> None:
-    """Replace a series by its mean within each group of equal abscissas."""
+def pool_ties(work: Floats, first: int, count: int, ties: Rows, slot: int) -> None:
+    """Replace each of `count` series by its mean within each group of equal abscissas."""
     for group in range(ties[slot, 0]):
         start, stop = ties[slot, 2 * group + 1], ties[slot, 2 * group + 2]
-        total = zeros(work)
-        for position in range(start, stop):
-            total += read(work, series, position)
-        mean = total * (1 / (stop - start))
-        for position in range(start, stop):
-            write(work, series, position, mean)
+        share = 1 / (stop - start)
+        for series in range(first, first + count):
+            total = read(work, series, start) + read(work, series, stop - 1)
+            for position in range(start + 1, stop - 1):
+                total += read(work, series, position)
+            for position in range(start, stop):
+                write(work, series, position, total * share)
 
 
 @kernel
@@ -59,7 +60,7 @@ def lay_windows(x: Floats, table: Floats, ties: Rows, slot: int) -> None:
         row = base + span
         factor = table[row + LEAVE_OUT]
         _weigh(x, half_width(rows, span), flat * flat, table[row + ON_SUM], table[row + ON_PRODUCTS], factor)
-        pool_ties(table, row + LEAVE_OUT, ties, slot)
+        pool_ties(table, row + LEAVE_OUT, index(1), ties, slot)
         for position in range(rows):
             factor[position] = 1 / factor[position] if factor[position] > _FULL_LEVERAGE else 0.0
 

@@ -68,9 +68,9 @@ class CDC(Measure[Any]):
 
     def nanoseconds(self, rows: int) -> float:
         if rows > _MOST_ROWS["kernel"] and self.cdf == "kernel":
-            return 0.8 * rows**2
+            return 0.8 * rows**2  # the reduction, which is why so many rows are refused
         if self._shares_windows and rows <= MOST_ROWS_IN_LANES:
-            return 300 + 15.0 * rows
+            return 300 + 25.0 * rows
         return self.comparison.nanoseconds(rows)
 
     def rounding(self, rows: int) -> tuple[float, float]:

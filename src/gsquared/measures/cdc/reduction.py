@@ -64,7 +64,7 @@ def _of_sets(block: Block, cdf: Cdf) -> Reduction:
     if len(single := np.flatnonzero(block.widths == 1)):
         values[single] = _of_columns(block.take(single), cdf).values
     below = rank_columns(block.sorted).below if cdf == "empirical" else None
-    for variable in np.flatnonzero(block.widths > 1):
+    for variable in np.flatnonzero(block.widths > 1).tolist():
         values[variable], collapsed[variable] = (
             _smooth(block.variable(variable), cdf)
             if below is None
