@@ -17,7 +17,17 @@ def naive_mi(x, y, k):
     joint = np.maximum(dx, dy)
     radius = np.sort(joint)[:, [k]]
     both, in_x, in_y = (((d < radius) | (d == 0)).sum(axis=1) for d in (joint, dx, dy))
-    return digamma(len(x)) + np.mean(digamma(both) - digamma(in_x) - digamma(in_y))
+    terms = digamma(both) - digamma(in_x) - digamma(in_y)
+    if any(len(set(column)) < len(x) for column in np.hstack([x, y]).T):
+        for i in np.flatnonzero(radius):
+            shell, shell_x, shell_y = ((d[i] == radius[i]).sum() for d in (joint, dx, dy))
+            kept = 1 - 1 / (shell_x + shell_y)
+            growth = (in_x[i] + kept * shell_x) * (in_y[i] + kept * shell_y) / (in_x[i] * in_y[i]) - 1
+            a, total = k + 1 - both[i], shell + 1
+            mass = 1 + growth * a / total
+            gap = np.log(a / total) - digamma(a) + digamma(total)
+            terms[i] += digamma(k) - digamma(both[i]) - np.log(mass) + (1 - 1 / mass) ** 2 * gap
+    return digamma(len(x)) + terms.mean()
 
 
 def test_reference_values():
@@ -71,6 +81,11 @@ def test_independent_data_score_near_zero_with_or_without_ties(n, rng):
     x, y = rng.normal(size=(2, n))
     for pair in (x, y), (x > 0, y), (x.round(), y.round()), (x.clip(0), y.clip(0)):
         assert abs(gs.score(*pair, "mi")) < 3 / math.sqrt(n)
+
+
+@pytest.mark.parametrize("levels", [70, 100, 150, 250, 500])
+def test_values_that_repeat_only_a_few_times_are_not_dependence(levels, rng):
+    assert abs(gs.score(*rng.integers(levels, size=(2, 20_000)), "mi")) < 0.02
 
 
 @pytest.mark.parametrize("options", [{"k": 0}, {"k": 2.5}, {"k": 10**6}, {"scaling": "rank"}])

@@ -23,7 +23,7 @@ from gsquared.numerics.simd import (
 )
 
 # Distances this close are equal: on a lattice such as 0.1, 0.2, 0.3 they differ only by rounding.
-_JUST_UNDER = 1 - 1e-9
+_TOLERANCE = 1e-9
 _JUST_OVER_ZERO = 1e-300
 
 
@@ -91,9 +91,9 @@ def build(tree: Tree, dimensions: int) -> None:
 
 @kernel
 def find_radii(tree: Tree, dimensions: int, nearest: Floats, radii: Floats) -> bool:
-    """By row: just under the distance to its k-th nearest other point, or just over it if that is 0.
+    """By row: just under the distance to its k-th nearest other point, and just over. Neither is 0.
 
-    `nearest` has k + 1 vectors. The result tells whether ties put other than k points within any radius.
+    `nearest` has k + 1 vectors. The result tells whether ties put other than k points within an inner radius.
     """
     _, lists, points, spans, boxes, _, pending = tree
     k, width, tied = len(nearest) - 1, points.shape[1], False
@@ -124,16 +124,17 @@ def find_radii(tree: Tree, dimensions: int, nearest: Floats, radii: Floats) -> b
                     held = load(nearest, rank * DOUBLE_LANES)
                     store(nearest, rank * DOUBLE_LANES, minimum(held, distance))
                     distance = maximum(held, distance)
-        for lane in range(min(DOUBLE_LANES, len(radii) - leaf)):
-            radius = nearest[k, lane] * _JUST_UNDER
-            tied |= nearest[k - 1, lane] >= radius
-            radii[lists[0, leaf + lane]] = max(radius, _JUST_OVER_ZERO)
+        for lane in range(min(DOUBLE_LANES, radii.shape[1] - leaf)):
+            row, radius = lists[0, leaf + lane], nearest[k, lane]
+            tied |= nearest[k - 1, lane] >= radius * (1 - _TOLERANCE)
+            radii[0, row] = max(radius * (1 - _TOLERANCE), _JUST_OVER_ZERO)
+            radii[1, row] = max(radius * (1 + _TOLERANCE), _JUST_OVER_ZERO)
     return tied
 
 
 @kernel
 def count_within(tree: Tree, dimensions: int, radii: Floats, lanes: Floats, counts: Rows) -> None:
-    """In no set order: for each point, the points strictly within its radius, itself included."""
+    """By row: the points strictly within its radius, itself included."""
     _, lists, points, spans, boxes, _, pending = tree
     rows, width = len(radii), points.shape[1]
     for leaf in range(0, width, DOUBLE_LANES):
@@ -163,4 +164,4 @@ def count_within(tree: Tree, dimensions: int, radii: Floats, lanes: Floats, coun
                     count += where_less(distance, radius, 1.0, 0.0)
         store(lanes, 0, count)
         for lane in range(min(DOUBLE_LANES, rows - leaf)):
-            counts[leaf + lane] = lanes[0, lane]
+            counts[lists[0, leaf + lane]] = lanes[0, lane]

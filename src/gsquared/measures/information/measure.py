@@ -10,7 +10,7 @@ from gsquared.measures.block import Block, Pairs
 from gsquared.measures.information.kdtree import Tree, build, count_within, find_radii
 from gsquared.measures.options import require_choice, require_count, require_number
 from gsquared.measures.protocol import Measure
-from gsquared.numerics.arrays import Floats, Ints, Rows
+from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
 from gsquared.numerics.compiler import index, kernel
 from gsquared.numerics.matching import or_own_order
 from gsquared.numerics.simd import DOUBLE_LANES, aligned_empty, element
@@ -22,6 +22,7 @@ class Scaled(NamedTuple):
     order: Rows
     ordered: Floats
     starts: Ints
+    tied: Flags  # for each variable: one of its columns repeats a value
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +64,9 @@ class MutualInformation(Measure[Scaled]):
             ordered /= np.where(spread > 0, spread, 1)
         else:
             ordered = ordered / 4  # so that no distance overflows
-        return Scaled(order, ordered, block.starts)
+        return Scaled(
+            order, ordered, block.starts, np.logical_or.reduceat(block.ties.key > 0, block.starts[:-1])
+        )
 
     def evaluate(self, prepared: Scaled, pairs: Pairs, orders: Rows | None) -> Floats:
         rows, widths, orders = prepared.order.shape[1], np.diff(prepared.starts), or_own_order(orders)
@@ -73,8 +76,12 @@ class MutualInformation(Measure[Scaled]):
         np.cumsum(1 / np.arange(1, rows), out=digamma[2:])
         nearest = aligned_empty((self.k + 1, DOUBLE_LANES), np.float64)
         result = np.empty((pairs.size, len(orders)))
-        lengths, work = np.empty((2, rows)), np.empty((4, rows), np.int32)
-        _estimate(*prepared, *pairs, orders, digamma, tree, nearest, lengths, work, result)
+        radii, work, counts = (
+            np.empty((3, rows)),
+            np.empty((4, rows), np.int32),
+            np.empty((2, 3, rows), np.int32),
+        )
+        _estimate(*prepared, *pairs, orders, digamma, tree, nearest, radii, work, counts, result)
         return result
 
 
@@ -83,18 +90,20 @@ def _estimate(
     order: Rows,
     ordered: Floats,
     starts: Ints,
+    tied: Flags,
     xs: Ints,
     ys: Ints,
     orders: Rows,
     digamma: Floats,
     tree: Tree,
     nearest: Floats,
-    lengths: Floats,
+    radii: Floats,
     work: Rows,
+    counts: Rows,
     result: Floats,
 ) -> None:
+    """`counts[cube]`, for the open cube or the closed one: the points in it, in its x span and in its y."""
     rows, k = order.shape[1], len(nearest) - 1
-    radii, counts = lengths[0], work[2]
     for row in range(rows):
         work[0, row] = work[1, row] = row
     for draw in range(len(orders)):
@@ -106,21 +115,25 @@ def _estimate(
             dimensions = _place(order, ordered, starts[x], starts[x + 1], work[0], tree, index(0))
             dimensions = _place(order, ordered, starts[y], starts[y + 1], work[1], tree, dimensions)
             build(tree, dimensions)
-            total = digamma[rows] + digamma[k]
-            if find_radii(tree, dimensions, nearest, radii):
-                count_within(tree, dimensions, radii, nearest, counts)
-                total = digamma[rows] + _mean_at(digamma, counts)
+            cubes = 2 if tied[x] or tied[y] else 1
+            if find_radii(tree, dimensions, nearest, radii) or cubes == 2:
+                for cube in range(cubes):
+                    count_within(tree, dimensions, radii[cube], nearest, counts[cube, 0])
+            else:
+                for row in range(rows):
+                    counts[0, 0, row] = k
             for side in range(2):
                 first, last = starts[y if side else x], starts[(y if side else x) + 1]
-                if last - first == 1:
-                    for place in range(rows):
-                        lengths[1, place] = element(radii, element(work[side], order[first, place]))
-                    _count_on_line(ordered[first], lengths[1], work[3], counts)
-                else:
-                    build(tree, _place(order, ordered, first, last, work[side], tree, index(0)))
-                    count_within(tree, last - first, radii, nearest, counts)
-                total -= _mean_at(digamma, counts)
-            result[pair, draw] = total
+                dimensions = _place(order, ordered, first, last, work[side], tree, index(0))
+                if dimensions > 1:
+                    build(tree, dimensions)
+                for cube in range(cubes):
+                    found = counts[cube, 1 + side]
+                    if dimensions > 1:
+                        count_within(tree, dimensions, radii[cube], nearest, found)
+                    else:
+                        _count_on_line(ordered[first], tree.lists[0], radii[cube], radii[2], work[2:], found)
+            result[pair, draw] = _average(counts[0], counts[cubes - 1], k, digamma)
 
 
 @kernel
@@ -136,25 +149,42 @@ def _place(order: Rows, ordered: Floats, first: int, last: int, point_of: Rows, 
 
 
 @kernel
-def _count_on_line(values: Floats, radii: Floats, lows: Rows, counts: Rows) -> None:
-    """The sorted values strictly within each one's radius. All the binary searches advance together."""
+def _count_on_line(
+    values: Floats, points: Rows, radii: Floats, reach: Floats, ends: Rows, counts: Rows
+) -> None:
+    """Like `count_within`, for the points' sorted values. All the binary searches advance together."""
     rows = span = len(values)
+    lows, highs = ends[0], ends[1]
     for place in range(rows):
-        lows[place] = counts[place] = 0
+        lows[place] = highs[place] = 0
+        reach[place] = element(radii, points[place])
     while span > 1:
         half = span // 2
         for place in range(rows):
-            centre, radius = values[place], radii[place]
+            centre, radius = values[place], reach[place]
             lows[place] += half * (centre - element(values, lows[place] + half - 1) >= radius)
-            counts[place] += half * (element(values, counts[place] + half) - centre < radius)
+            highs[place] += half * (element(values, highs[place] + half) - centre < radius)
         span -= half
     for place in range(rows):
-        counts[place] += 1 - lows[place]
+        counts[np.uint32(points[place])] = highs[place] + 1 - lows[place]
 
 
 @kernel
-def _mean_at(table: Floats, counts: Rows) -> float:
-    origin, total = table[counts[0]], 0.0
-    for count in counts:
-        total += element(table, count) - origin
-    return origin + total / len(counts)
+def _average(inner: Rows, outer: Rows, k: int, digamma: Floats) -> float:
+    rows, total = inner.shape[1], 0.0
+    for row in range(rows):
+        inside, in_x, in_y = inner[0, row], inner[1, row], inner[2, row]
+        more_x, more_y = outer[1, row] - in_x, outer[2, row] - in_y
+        term = digamma[rows] - element(digamma, in_x) - element(digamma, in_y)
+        if more_x + more_y <= 1:
+            total += term + element(digamma, inside)
+            continue
+        # Other values tie with the k-th neighbour's. In a random order of them, the cube's mass would grow
+        # by a share of `growth` that has a beta distribution. The mean log of that is approximated here,
+        # exactly so for large growth.
+        others = 1 - 1 / (more_x + more_y)
+        growth = (1 + others * more_x / in_x) * (1 + others * more_y / in_y) - 1
+        needed, gaps = k + 1 - inside, outer[0, row] + 1 - inside
+        grown, spread = growth * needed / gaps, math.log(needed / gaps) - digamma[needed] + digamma[gaps]
+        total += term + digamma[k] - math.log1p(grown) + (grown / (1 + grown)) ** 2 * spread
+    return total / rows

@@ -57,16 +57,14 @@ def characteristic_entries(axes: Axes, plan: Plan, pairs: Pairs, orders: Rows) -
     stride = (int(plan.clumps.max()) // DOUBLE_LANES + 2) * DOUBLE_LANES
     # Reversed and padded, so that a count is `points` less its key, and lanes past the end read zero.
     table = np.concatenate([count_log_count(points)[::-1], np.zeros(points)])
-    scratch = (
-        np.empty((7, points + 1), np.int32),
-        np.empty(int(((plan.rows + 1) * (plan.clumps + DOUBLE_LANES)).max()), np.int32),
-        aligned_empty((int(plan.columns.max()) + 1, stride), np.float64),
-    )
+    work = np.empty((7, points + 1), np.int32)
+    counts = np.empty(int(((plan.rows + 1) * (plan.clumps + DOUBLE_LANES)).max()), np.int32)
+    best = aligned_empty((int(plan.columns.max()) + 1, stride), np.float64)
     step = max(_POINTS_A_CALL // points, 1)
     for first in range(0, len(plan.rows), step):
         stop_if_asked()
         part = Plan(*(numbers[first : first + step] for numbers in plan))
-        _fill(*axes, *pairs, orders, *part, table, *scratch, entries)
+        _fill(*axes, *pairs, orders, *part, table, work, counts, best, entries)
     return entries
 
 
