@@ -4,13 +4,15 @@ from collections import Counter
 import numba
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from gsquared.numerics import compiler
 from gsquared.numerics.logexp import exp2, log2
 from gsquared.numerics.shuffling import inverted, random_orders
 from gsquared.numerics.simd import load, store
-from gsquared.numerics.sorting import tie_patterns
+from gsquared.numerics.sorting import sort_columns, tie_patterns
 
 
 @numba.njit
@@ -58,3 +60,15 @@ def test_a_change_two_imports_away_renews_the_compile_cache(tmp_path, monkeypatc
         compiler._read.cache_clear()
         digests.add(compiler.source_digest(package / "top.py"))
     assert len(digests) == 2
+
+
+@given(seed=st.integers(0, 2**32), odd=st.lists(st.floats(), max_size=20), rows=st.integers(0, 300))
+def test_sorting_agrees_with_numpy_even_when_only_the_last_bits_differ(seed, odd, rows):
+    noise = np.random.default_rng(seed).normal(size=rows)
+    values = np.array(
+        [[*column, *odd] for column in (noise, 1 + 1e-14 * noise, noise.round(), 1e-320 * noise)]
+    )
+    order, ordered = sort_columns(values)
+    assert np.array_equal(ordered, np.sort(values), equal_nan=True)
+    assert np.array_equal(np.take_along_axis(values, order, axis=1), ordered, equal_nan=True)
+    assert (np.sort(order) == np.arange(values.shape[1])).all()

@@ -65,7 +65,8 @@ def observe(x: Any, y: Any, nan_policy: NanPolicy = "omit", strata: Any = None) 
 
 
 def variable(data: Any, name: str) -> Table:
-    return with_standard_codes(data if isinstance(data, Table) else as_variable(data, name))
+    """Its values may be a view of the caller's, until they are joined to another variable's in a block."""
+    return with_standard_codes(data if isinstance(data, Table) else as_variable(data, name, copy=False))
 
 
 def require_same_rows(first: Table, second: Table, first_name: str, second_name: str) -> None:

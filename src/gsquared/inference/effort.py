@@ -15,9 +15,9 @@ class Effort:
     rows: int  # in the whole table
     wanted_draws: int = 0  # raised for the few pairs that a first pass left unsettled
 
-    def draws(self, measure: Measure, rows: int) -> int:
+    def draws(self, measure: Measure, rows: int, width: int) -> int:
         """The most permutations for a null distribution that serves only a few pairs."""
-        cost = measure.nanoseconds(rows)
+        cost = measure.work(rows, width)
         first = min(_FIRST_PASS_NANOSECONDS / (cost * self.pairs), _MOST_FIRST_DRAWS)
         deeper = min(self.wanted_draws, _DEEPEST_NANOSECONDS / cost, _MOST_DRAWS)
         return int(max(first, deeper, _LEAST_DRAWS))
@@ -25,8 +25,8 @@ class Effort:
     def shared_draws(self, measure: Measure) -> int:
         """The permutations for the null distribution of all complete, untied pairs."""
         cheap = min(_FIRST_PASS_NANOSECONDS / measure.nanoseconds(self.rows), 2 * _MOST_FIRST_DRAWS)
-        return int(max(cheap, min(self.pairs / 4, _MOST_DRAWS), 1000, self.draws(measure, self.rows)))
+        return int(max(cheap, min(self.pairs / 4, _MOST_DRAWS), 1000, self.draws(measure, self.rows, 1)))
 
-    def hits(self, measure: Measure, rows: int) -> int:
+    def hits(self, measure: Measure, rows: int, width: int) -> int:
         """A pair stops once this many permutations match it. Its p-value's relative error is 1/sqrt(hits)."""
-        return max(Effort(self.pairs, self.rows).draws(measure, rows) // 25, 10)
+        return max(Effort(self.pairs, self.rows).draws(measure, rows, width) // 25, 10)

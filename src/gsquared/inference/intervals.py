@@ -26,7 +26,7 @@ class ConfidenceInterval(NamedTuple):
 
 def chance_level(measure: Measure, block: Block, scheme: Scheme) -> float:
     """The size of statistic that independence exceeds one time in twenty."""
-    draws = scheme.n_resamples or Effort(1, block.rows).draws(measure, block.rows)
+    draws = scheme.n_resamples or Effort(1, block.rows).draws(measure, block.rows, block.widest)
     return float(np.quantile(simulate(measure, block, _PAIR, scheme, draws), 0.95, method="higher"))
 
 
@@ -56,7 +56,7 @@ def _half_sample_statistics(measure: Measure, block: Block, scheme: Scheme) -> n
         values, scheme = block.values[:, np.lexsort(block.values)], Scheme(scheme.seed)
     else:
         values, scheme = block.values, Scheme(scheme.seed, block_size=scheme.block_size)
-    cost = measure.nanoseconds(size) + 100.0 * values.size
+    cost = measure.work(size, block.widest) + 100.0 * values.size
     count = _HALVES if cost < 2e7 else _HALVES // 4
     found = []
     for some in steps(count, cost):
@@ -70,5 +70,7 @@ def _half_sample_statistics(measure: Measure, block: Block, scheme: Scheme) -> n
         unusable = list(objections(measure, halves))
         if (usable := ~np.isin(pairs.x, unusable) & ~np.isin(pairs.y, unusable)).any():
             halves, pairs = halves.narrowed_to(pairs.take(usable))
-            found.append(evaluate_in_steps(measure, measure.prepare(halves), size, pairs, None)[:, 0])
+            found.append(
+                evaluate_in_steps(measure, measure.prepare(halves), size, pairs, None, block.widest)[:, 0]
+            )
     return np.concatenate([np.empty(0), *found])

@@ -16,6 +16,7 @@ from gsquared.numerics.arrays import Floats, Ints
 from gsquared.numerics.compiler import kernel
 
 _ROUND = 16  # permutations come in multiples of this, which fills the vector lanes
+_ROUND_NANOSECONDS = 3e5  # a shorter round would cost more to start than it saves
 _ELEMENTS = 2_000_000  # in any one array of draws, orders or copied columns
 
 
@@ -56,10 +57,8 @@ def tally(
         distinct_nulls(measure, block, pairs) if scheme.exchangeable else (pairs, np.arange(pairs.size))
     )
     result = Tally(np.zeros(pairs.size, np.int64), np.zeros(pairs.size, np.int64), np.zeros(pairs.size))
-    width = int(block.widths.max())
-    size = max(
-        int(_ELEMENTS / max(most_draws, 4 * width * block.rows, measure.nanoseconds(block.rows) / 5)), 1
-    )
+    cost = measure.work(block.rows, block.widest)
+    size = max(int(_ELEMENTS / max(most_draws, 4 * block.widest * block.rows, cost / 5)), 1)
     by_null = null_of.argsort(kind="stable")
     bounds = null_of[by_null].searchsorted(np.arange(0, nulls.size + size, size))
     for chunk, first in enumerate(range(0, nulls.size, size)):
@@ -67,7 +66,8 @@ def tally(
         local, local_nulls = _to_permute(measure, block, nulls.take(slice(first, first + size)), scheme)
         prepared, local_null_of = measure.prepare(local), null_of - first
         draws = np.empty((local_nulls.size, most_draws))
-        for span in _rounds(most_draws, block.rows, first=enough_hits):
+        least = _ROUND_NANOSECONDS / (cost * local_nulls.size)
+        for span in _rounds(most_draws, block.rows, first=max(enough_hits, least)):
             needed = np.flatnonzero(np.bincount(local_null_of[active]))
             draws[needed, span] = _draw(measure, prepared, local, local_nulls.take(needed), scheme, span)
             _count_hits(draws, local_null_of, bars, active, span.stop, enough_hits, result.hits, result.draws)
@@ -90,10 +90,10 @@ def _to_permute(measure: Measure, block: Block, pairs: Pairs, scheme: Scheme) ->
     return block.narrowed_to(pairs)
 
 
-def _rounds(count: int, rows: int, first: int) -> Iterator[slice]:
+def _rounds(count: int, rows: int, first: float) -> Iterator[slice]:
     done = 0
     while done < count:
-        wanted = math.ceil(max(first - done, done / 2, 1) / _ROUND) * _ROUND
+        wanted = math.ceil(max(first, done / 2) / _ROUND) * _ROUND
         size = min(wanted, max(_ELEMENTS // rows, 1), count - done)
         yield slice(done, done + size)
         done += size
@@ -101,7 +101,7 @@ def _rounds(count: int, rows: int, first: int) -> Iterator[slice]:
 
 def _draw(measure: Measure, prepared: Any, block: Block, pairs: Pairs, scheme: Scheme, span: slice) -> Floats:
     orders = scheme.orders(block.rows, span.start, span.stop)
-    return measure.evidence(evaluate_in_steps(measure, prepared, block.rows, pairs, orders))
+    return measure.evidence(evaluate_in_steps(measure, prepared, block.rows, pairs, orders, block.widest))
 
 
 @kernel

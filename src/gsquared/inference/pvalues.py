@@ -49,8 +49,8 @@ def pvalues(
             counted = _against_untied_null(measure, statistic[shared], scheme, effort)
             _record(result, shared, counted, None)
     if (own := np.isnan(result.pvalue)).any():
-        draws = scheme.n_resamples or effort.draws(measure, block.rows)
-        enough = draws + 1 if scheme.n_resamples else effort.hits(measure, block.rows)
+        draws = scheme.n_resamples or effort.draws(measure, block.rows, block.widest)
+        enough = draws + 1 if scheme.n_resamples else effort.hits(measure, block.rows, block.widest)
         bars = bar_to_match(measure, block.rows, statistic[own])
         _record(result, own, tally(measure, block, pairs.take(own), bars, scheme, draws, enough), enough)
     return result
@@ -69,7 +69,7 @@ def _enumerated(measure: Measure, block: Block, pairs: Pairs, statistic: Floats)
     orders, prepared = all_orders(block.rows), measure.prepare(block)
     bars = bar_to_match(measure, block.rows, statistic)
     hits = np.empty(pairs.size)
-    for some in steps(pairs.size, measure.nanoseconds(block.rows) * len(orders)):
+    for some in steps(pairs.size, measure.work(block.rows, block.widest) * len(orders)):
         draws = measure.evidence(evaluate_in_steps(measure, prepared, block.rows, pairs.take(some), orders))
         hits[some] = (~(draws < bars[some, None])).sum(axis=1)
     return np.maximum(hits, 1) / len(orders)

@@ -65,6 +65,10 @@ class Block:
         return self.starts[1:] - self.starts[:-1]
 
     @property
+    def widest(self) -> int:
+        return int(self.widths.max()) if self.has_sets else 1
+
+    @property
     def has_sets(self) -> bool:
         return self.size != len(self.values)
 

@@ -69,6 +69,13 @@ class Measure(ABC, Generic[Prepared]):
         """Roughly what one pair costs in a large batch. It sizes tiles and simulations."""
         return 100 + 10.0 * rows
 
+    def set_nanoseconds(self, rows: int, width: int) -> float:
+        """The same for sets of `width` columns. By default it allows for comparing every two rows."""
+        return self.nanoseconds(rows) + 0.15 * width * rows**2
+
+    def work(self, rows: int, width: int) -> float:
+        return self.nanoseconds(rows) if width == 1 else self.set_nanoseconds(rows, width)
+
     def rounding(self, rows: int) -> tuple[float, float]:
         """The relative and absolute error within which two values of the statistic count as equal."""
         return 1e-10, 1e-13

@@ -21,9 +21,9 @@ def steps(count: int, nanoseconds_each: float) -> Iterator[slice]:
 
 
 def evaluate_in_steps(
-    measure: Measure, prepared: Any, rows: int, pairs: Pairs, orders: Rows | None
+    measure: Measure, prepared: Any, rows: int, pairs: Pairs, orders: Rows | None, width: int = 1
 ) -> Floats:
-    cost = measure.nanoseconds(rows)
+    cost = measure.work(rows, width)
     draws = 1 if orders is None else len(orders)
     result = np.empty((pairs.size, draws))
     for some_pairs in steps(pairs.size, cost * draws):

@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gsquared.numerics.arrays import Floats, Keys, Rows
+from gsquared.numerics.arrays import Floats, Ints, Keys, Rows
 from gsquared.numerics.compiler import kernel
 from gsquared.numerics.shuffling import mix
+
+_LARGEST = 2**63 - 1
 
 
 class Sorted(NamedTuple):
@@ -23,16 +25,48 @@ class Ties(NamedTuple):
 
 
 def sort_columns(values: Floats) -> Sorted:
-    result = Sorted(values.argsort(axis=1).astype(np.int32), np.empty(values.shape))
-    _gather(values, *result)
-    return result
+    """Sorting integers that carry the row number in their low bits is twice as fast as an argsort."""
+    order, ordered = np.empty(values.shape, np.int32), np.empty(values.shape)
+    keys, row_mask = ordered.view(np.int64), (1 << values.shape[1].bit_length()) - 1
+    _pack(values, row_mask, keys)
+    keys.sort(axis=1)
+    column = _unpack(values, row_mask, keys, 0, order, ordered)
+    while column < len(values):
+        order[column] = values[column].argsort()
+        ordered[column] = values[column, order[column]]
+        column = _unpack(values, row_mask, keys, column + 1, order, ordered)
+    return Sorted(order, ordered)
 
 
 @kernel
-def _gather(values: Floats, order: Rows, ordered: Floats) -> None:
+def _pack(values: Floats, row_mask: int, keys: Ints) -> None:
     for column in range(values.shape[0]):
-        for position in range(values.shape[1]):
-            ordered[column, position] = values[column, np.uint32(order[column, position])]
+        for row in range(values.shape[1]):
+            value = values[column, row]
+            bits = np.float64(value).view(np.int64) if value == value else _LARGEST
+            # Negative floats order the other way round from their bits.
+            keys[column, row] = ((bits ^ ((bits >> 63) & _LARGEST)) & ~row_mask) | row
+
+
+@kernel
+def _unpack(values: Floats, row_mask: int, keys: Ints, first: int, order: Rows, ordered: Floats) -> int:
+    """Finish the columns from `first` on. Return the first one that its low bits left too muddled to mend."""
+    rows = values.shape[1]
+    for column in range(first, len(values)):
+        rank_row, ranked, moves_left = order[column], ordered[column], 4 * rows
+        for position in range(rows):
+            row = np.uint64(keys[column, position] & row_mask)
+            rank_row[position], ranked[position] = row, values[column, row]
+        for position in range(rows - 1):
+            if ranked[position + 1] < ranked[position]:
+                place, value, moved = position + 1, ranked[position + 1], rank_row[position + 1]
+                while place and ranked[place - 1] > value:
+                    ranked[place], rank_row[place] = ranked[place - 1], rank_row[place - 1]
+                    place, moves_left = place - 1, moves_left - 1
+                ranked[place], rank_row[place] = value, moved
+                if moves_left < 0:
+                    return column
+    return len(values)
 
 
 def tie_patterns(ordered: Floats) -> Ties:

@@ -35,13 +35,12 @@ def complete_batches(block: Block, pairs: Pairs, *, same_rows: bool) -> Iterator
     counts = np.bitwise_count(overlap).sum(axis=1, dtype=np.int64)
     groups = np.unique(overlap, axis=0, return_inverse=True)[1].ravel() if same_rows else counts
     order = groups.argsort(kind="stable")
-    widest = int(block.widths.max())
     for group in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
         rows = int(counts[group[0]])
         if rows == block.rows:
             yield Batch(group, *block.narrowed_to(pairs.take(group)), None)
             continue
-        size = max(_ELEMENTS // (2 * widest * max(rows, 1)), 1)
+        size = max(_ELEMENTS // (2 * block.widest * max(rows, 1)), 1)
         for first in range(0, len(group), size):
             positions = group[first : first + size]
             some = pairs.take(positions)

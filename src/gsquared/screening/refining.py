@@ -34,10 +34,10 @@ def refine(
         wanted = min(max(wanted, int(drawn[short].min())) * _DEEPER, 2 * needed)
         deeper = replace(job, effort=replace(job.effort, wanted_draws=wanted))
         sizes, size_of = np.unique(open_["n"][short], return_inverse=True)
-        possible = np.array([deeper.effort.draws(job.measure, rows) for rows in sizes.tolist()])
+        possible = np.array([deeper.effort.draws(job.measure, rows, block.widest) for rows in sizes.tolist()])
         chosen = short[drawn[short] < possible[size_of]]
         chosen = chosen[open_["n"][chosen].argsort(kind="stable")]
-        cost = job.measure.nanoseconds(block.rows) * wanted
+        cost = job.measure.work(block.rows, block.widest) * wanted
         at_once = max(min(int(_TASK_NANOSECONDS / cost), _TASK_ELEMENTS // block.rows), 1)
         pairs = Pairs(open_["x"][chosen], open_["y"][chosen])
         again = runner.score_listed("Refining p-values", deeper, block, pairs, at_once)

@@ -88,9 +88,9 @@ def _without_unusable(job: Job, batch: Batch, scores: Scores) -> Batch | None:
 def _score_batch(job: Job, batch: Batch, scores: Scores) -> None:
     measure, block, pairs = job.measure, batch.block, batch.pairs
     prepared = measure.prepare(block)
-    found = _describe(job, prepared, block.rows, pairs)
+    found = _describe(job, prepared, block, pairs)
     if job.either_way:
-        other = _describe(job, prepared, block.rows, pairs.swapped())
+        other = _describe(job, prepared, block, pairs.swapped())
         turn = measure.evidence(other["statistic"]) > measure.evidence(found["statistic"])
         found = {name: np.where(turn, other[name], found[name]) for name in found}
         found["x"], found["y"] = _turned(Pairs(scores["x"], scores["y"]).take(batch.positions), turn)
@@ -103,11 +103,10 @@ def _score_batch(job: Job, batch: Batch, scores: Scores) -> None:
         scores[name][batch.positions] = values
 
 
-def _describe(job: Job, prepared: Any, rows: int, pairs: Pairs) -> Scores:
+def _describe(job: Job, prepared: Any, block: Block, pairs: Pairs) -> Scores:
     describe = job.measure.describe if job.details else lambda *batch: Measure.describe(job.measure, *batch)
-    return joined(
-        [describe(prepared, pairs.take(some)) for some in steps(pairs.size, job.measure.nanoseconds(rows))]
-    )
+    cost = job.measure.work(block.rows, block.widest)
+    return joined([describe(prepared, pairs.take(some)) for some in steps(pairs.size, cost)])
 
 
 def joined(parts: list[Scores]) -> Scores:

@@ -12,6 +12,7 @@ from gsquared.measures.protocol import Measure
 
 # A tile is long enough to hide its overhead, and there are enough of them to keep every thread busy.
 _SHORTEST_NANOSECONDS, _LONGEST_NANOSECONDS, _TILES = 4e6, 2e8, 64
+_TILES_WITH_GAPS = 6
 _MOST_PAIRS = 256 * 256
 _ELEMENTS = 8_000_000  # in a tile's copy of its variables
 _WIDE_ENOUGH = 16  # to share the work of preparing each variable, and to fill the vector lanes
@@ -41,8 +42,11 @@ class Tiling:
 
     @classmethod
     def plan(cls, whole: Tile, measure: Measure, block: Block) -> "Tiling":
-        cost = measure.nanoseconds(block.rows)
+        cost = measure.work(block.rows, block.widest)
         duration = min(max(whole.size * cost / _TILES, _SHORTEST_NANOSECONDS), _LONGEST_NANOSECONDS)
+        if np.isnan(block.values).any():
+            # Each number of complete rows in a tile is a batch of its own, with its own overhead.
+            duration = max(duration, min(whole.size * cost / _TILES_WITH_GAPS, _LONGEST_NANOSECONDS))
         narrowest = min(_WIDE_ENOUGH, max(len(whole.xs), len(whole.ys)) // 4)
         pairs = min(max(duration / cost, narrowest**2 if whole.xs == whole.ys else narrowest, 1), _MOST_PAIRS)
         longest = max(int(_ELEMENTS * block.size / max(2 * block.values.size, 1)), 2)

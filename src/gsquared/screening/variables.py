@@ -12,8 +12,12 @@ from gsquared.tables.table import Kind, Table
 
 def as_block(tables: Sequence[Table], starts: Ints | None = None) -> Block:
     """The tables' columns end to end, each its own variable unless `starts` groups them. NaN may remain."""
-    values = tables[0].values if len(tables) == 1 else np.concatenate([table.values for table in tables])
     kinds = [column.kind is Kind.CATEGORY for table in tables for column in table.columns]
+    values = tables[0].values
+    if len(tables) > 1:
+        values = np.concatenate(
+            [table.values for table in tables], out=np.empty((len(kinds), values.shape[1]))
+        )
     return Block(values, np.arange(len(values) + 1) if starts is None else starts, np.array(kinds, np.bool_))
 
 

@@ -30,13 +30,13 @@ class UnusableColumnError(TypeError):
         return f"{self.args[0]!r} {self.reason}. Pass numbers, booleans, dates, times or labels."
 
 
-def from_array(array: NDArray[Any], name: str) -> Converted:
-    """Convert a one-dimensional array of any dtype. The values are always a copy."""
+def from_array(array: NDArray[Any], name: str, *, copy: bool = True) -> Converted:
+    """Convert a one-dimensional array of any dtype."""
     if isinstance(array, np.ma.MaskedArray):
         return from_present(array.compressed(), ~np.ma.getmaskarray(array), name)
     match array.dtype.kind:
         case "f":
-            return Column(name), array.astype(np.float64)
+            return Column(name), array.astype(np.float64, copy=copy)
         case "b":
             return Column(name, Kind.BOOLEAN), array.astype(np.float64)
         case "i" | "u":

@@ -15,10 +15,13 @@ from gsquared.tables.skipping import check_levels, review
 from gsquared.tables.table import Table
 
 
-def as_variable(data: Any, name: str) -> Table:
-    """Convert one argument of a single-pair function: a column, or a set of columns. Nothing is skipped."""
+def as_variable(data: Any, name: str, *, copy: bool = True) -> Table:
+    """Convert one argument of a single-pair function: a column, or a set of columns. Nothing is skipped.
+
+    A caller that copies the values anyway may accept a view of `data` instead.
+    """
     if type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind in "fiub":
-        column, values = from_array(data, name)
+        column, values = from_array(data, name, copy=copy)
         return Table((column,), values[None])
     if is_series(data):
         own_name = getattr(data, "name", None)

@@ -24,9 +24,8 @@ MIN_LANES = 4
 # Rounding error reaches the statistic multiplied by (1 + softening) (1 - G2) / (least variance ratio).
 _MAX_AMPLIFICATION = 16.0
 
-# For each edge, four vectors side by side: three running sums, and the score of the rows so far.
-_SUM_Y, _SUM_XY, _SUM_YY, _BEST = range(0, 4 * LANES, LANES)
-_EDGE = 4 * LANES
+# `sums` holds three running sums side by side for each edge, then each edge's score, then one term for each.
+_SUM_Y, _SUM_XY, _SUM_YY, _EDGE = range(0, 4 * LANES, LANES)
 # What passes between the loop over pairs and the vector code, one value a lane.
 _SOFTENING, _PRODUCT, _RESIDUAL, _GAIN, _LEAST_RATIO = range(5)
 
@@ -34,11 +33,12 @@ _SOFTENING, _PRODUCT, _RESIDUAL, _GAIN, _LEAST_RATIO = range(5)
 def workspace(rows: int, edges: int) -> tuple[np.ndarray, ...]:
     return (
         aligned_empty((rows, LANES), np.float32),
-        aligned_empty((edges * (_EDGE + LANES),), np.float32),
+        aligned_empty((edges * (_EDGE + 2 * LANES),), np.float32),
         np.empty((4, edges * edges // 2 + 1), np.float32),
         np.empty((4, edges)),
         np.empty(edges, np.int32),
-        np.zeros((5, LANES), np.float32),
+        np.empty((5, LANES), np.float32),
+        np.empty(LANES, np.int64),
     )
 
 
@@ -66,6 +66,7 @@ def score_pairs(
     scratch: Floats,
     starts: Rows,
     lane_values: Singles,
+    lane_jobs: Ints,
     log_unexplained: Floats,
     r2: Floats,
 ) -> None:
@@ -96,13 +97,16 @@ def score_pairs(
             weight = 1.0 if best_only else weights[predictor, end]
             log_weights[end] = math.log2(cut_weight) + (0.0 if weight == 1 else math.log2(weight))
         log_weights[count] = 0.0 if best_only else -normaliser
-        for batch in range(first * draws, stop * draws, LANES):
-            used = min(LANES, stop * draws - batch)
+        place, draw = first, 0
+        while place < stop:
             for lane in range(LANES):
-                job = batch + min(lane, used - 1)  # spare lanes repeat the last job
-                pair, draw = queue[job // draws], job % draws
+                # Spare lanes repeat the last pair.
+                pair = queue[min(place, stop - 1)]
+                lane_jobs[lane], lane_values[_SOFTENING, lane] = (
+                    pair * draws + draw,
+                    softening[responses[pair]],
+                )
                 source, rank_row = responses[pair] * rows, predictors[pair] * rows
-                lane_values[_SOFTENING, lane] = softening[responses[pair]]
                 if orders.shape[1]:
                     for position in range(rows):
                         row = element(orders, draw * rows + element(order, rank_row + position))
@@ -110,17 +114,18 @@ def score_pairs(
                 else:
                     for position in range(rows):
                         y[position, lane] = element(by_row, source + element(order, rank_row + position))
+                place, draw = (place, draw + 1) if draw + 1 < draws else (place + 1, 0)
             _accumulate(x, y, edge, spread, sums, lane_values)
             _slicings(table, starts, count, log_weights, rows, best_only, sums, lane_values)
-            for lane in range(used):
-                pair, draw = queue[(batch + lane) // draws], (batch + lane) % draws
-                soft = softening[responses[pair]]
+            for lane in range(LANES):
                 explained = np.float64(lane_values[_PRODUCT, lane]) ** 2 / spread
                 unexplained = lane_values[_RESIDUAL, lane] / (explained + lane_values[_RESIDUAL, lane])
-                result = math.log2(unexplained) - 2 * lane_values[_GAIN, lane] / rows
-                limit = _MAX_AMPLIFICATION * lane_values[_LEAST_RATIO, lane] / (1 + soft)
+                result = math.log2(unexplained) - lane_values[_GAIN, lane] * (2 / rows)
+                limit = (
+                    _MAX_AMPLIFICATION * lane_values[_LEAST_RATIO, lane] / (1 + lane_values[_SOFTENING, lane])
+                )
                 if unexplained > 1e-4 and (limit > 1 or (limit > 1e-3 and result < math.log2(limit))):
-                    log_unexplained[pair, draw], r2[pair, draw] = result, 1 - unexplained
+                    log_unexplained.flat[lane_jobs[lane]], r2.flat[lane_jobs[lane]] = result, 1 - unexplained
 
 
 @kernel
@@ -195,24 +200,27 @@ def _slicings(
     power, offset = (soft + 1) * 0.5, soft / (soft + 1)
     scale = rows / (load(lane_values, _RESIDUAL * LANES) * (soft + 1))
     per_power = 1 / power
-    terms, stride = (chunks + 1) * _EDGE, table.shape[1]
+    best, terms, stride = (chunks + 1) * _EDGE, (chunks + 1) * (_EDGE + LANES), table.shape[1]
+    store(sums, best, 0.0)
     least = result = splat(np.float32(1))
     at = 0
     for end in range(1, chunks + 1):
         end_y, end_xy = load(sums, end * _EDGE + _SUM_Y), load(sums, end * _EDGE + _SUM_XY)
         end_yy = load(sums, end * _EDGE + _SUM_YY)
-        top = splat(np.float32(-np.inf))
+        # Three short loops overlap better in the processor than one long chain of dependent steps.
         for start in range(index(starts[end])):
-            inverse = element(table, stride + at + start)
+            inverse, mean_x = element(table, stride + at + start), element(table, 2 * stride + at + start)
             sum_y = end_y - load(sums, start * _EDGE + _SUM_Y)
-            product = (
-                end_xy - load(sums, start * _EDGE + _SUM_XY) - sum_y * element(table, 2 * stride + at + start)
-            )
+            product = end_xy - load(sums, start * _EDGE + _SUM_XY) - sum_y * mean_x
             squares = end_yy - load(sums, start * _EDGE + _SUM_YY) - sum_y * inverse * sum_y
             squares -= product * element(table, 3 * stride + at + start) * product
-            ratio = squares * (scale * inverse) + offset
-            least = minimum(least, ratio)
-            term = load(sums, start * _EDGE + _BEST) - log2(ratio) * element(table, at + start)
+            store(sums, terms + start * LANES, squares * (scale * inverse) + offset)
+        # A long slice cannot fit much more closely than the shortest ones inside it.
+        least = minimum(least, load(sums, terms + (starts[end] - 1) * LANES))
+        top = splat(np.float32(-np.inf))
+        for start in range(index(starts[end])):
+            loss = log2(load(sums, terms + start * LANES)) * element(table, at + start)
+            term = load(sums, best + start * LANES) - loss
             store(sums, terms + start * LANES, term)
             top = maximum(top, term)
         at += starts[end]
@@ -223,6 +231,6 @@ def _slicings(
                 total += exp2(load(sums, terms + start * LANES) * power - result)
             result += log2(total)
         result += log_weights[end]
-        store(sums, end * _EDGE + _BEST, result * per_power)
+        store(sums, best + end * LANES, result * per_power)
     store(lane_values, _GAIN * LANES, result)
     store(lane_values, _LEAST_RATIO * LANES, least)

@@ -1,0 +1,141 @@
+"""Measure how well the p-values and intervals hold, and print the tables of docs/p-values.md.
+
+python scripts/calibrate.py rates [MEASURE]   false-positive rates over n and kinds of column
+python scripts/calibrate.py deep              the far tail of G-squared's shipped table
+python scripts/calibrate.py structure         block_size and strata
+python scripts/calibrate.py intervals         coverage of the confidence interval
+python scripts/calibrate.py shuffles FILE     discoveries in a table whose columns are shuffled
+"""
+
+import sys
+
+import numpy as np
+from make_null_table import simulate
+from scipy.signal import lfilter
+
+import gsquared as gs
+from gsquared.inference.effort import Effort
+from gsquared.inference.pvalues import pvalues
+from gsquared.inference.scheme import Scheme
+from gsquared.measures.block import Block, Pairs
+from gsquared.measures.g2.null_table import untied_pvalues
+from gsquared.measures.registry import get_measure
+from gsquared.tables.columns import as_table
+
+LEVELS = np.array([0.05, 1e-3, 1e-4])
+COLUMNS = {
+    "continuous": lambda rng, n: rng.normal(size=n),
+    "rounded": lambda rng, n: (2 * rng.normal(size=n)).round(),
+    "Poisson": lambda rng, n: rng.poisson(3, n) * 1.0,
+    "80% zeros": lambda rng, n: rng.lognormal(size=n) * (rng.random(n) < 0.2),
+    "5% ones": lambda rng, n: (rng.random(n) < 0.05) * 1.0,
+}
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def varying(kind, rng, n):
+    while np.ptp(column := COLUMNS[kind](rng, n)) == 0:
+        pass
+    return column
+
+
+def false_positive_rates(measure, n, kinds, rng, margins, draws, seeds=6):
+    """The share of p-values at or below each level, over the level.
+
+    Each pair of margins gives `draws` independent data sets by shuffling. They are tested with the least
+    effort that any screen spends, under several seeds, so that the error of a simulated null counts too.
+    """
+    below = np.zeros(len(LEVELS))
+    for _ in range(margins):
+        block = Block.of_columns(np.array([varying(kind, rng, n) for kind in kinds]))
+        prepared, orders = measure.prepare(block), Scheme(int(rng.integers(2**62))).orders(n, 0, draws)
+        statistics = measure.evaluate(prepared, Pairs.consecutive(1), orders)[0]
+        copies = Pairs(np.zeros(draws, np.int64), np.ones(draws, np.int64))
+        for seed in rng.integers(2**62, size=seeds).tolist():
+            found = pvalues(measure, block, copies, statistics, Scheme(seed), Effort(10**9, rows=0)).pvalue
+            below += (found[:, None] <= LEVELS).mean(axis=0)
+    return below / (margins * seeds) / LEVELS
+
+
+def rates(name="g2"):
+    rng, sizes = np.random.default_rng(0), (12, 23, 60, 225, 2000)
+    cases = [("continuous", kind) for kind in COLUMNS] + [(kind, kind) for kind in list(COLUMNS)[1:]]
+    row("x", "y", *(f"n = {n}" for n in sizes))
+    for kinds in cases:
+        found = (
+            false_positive_rates(get_measure(name), n, kinds, rng, 20, 50_000 if n < 100 else 10_000)
+            for n in sizes
+        )
+        row(*kinds, *(" / ".join(f"{ratio:.2f}" for ratio in ratios) for ratios in found))
+
+
+def deep():
+    levels = np.array([0.05, 1e-3, 1e-4, 1e-5, 1e-6])
+    row("n", "draws", *levels, "count at 1e-6")
+    for n, millions in (12, 100), (23, 100), (60, 60), (225, 20), (2000, 8):
+        below = np.zeros(len(levels), int)
+        for seed in range(1, millions + 1):
+            found = untied_pvalues(-np.expm1(-2 * simulate(n, 10**6, seed) / n), n)
+            below += [(found <= level).sum() for level in levels]
+        row(
+            n,
+            f"{millions} million",
+            *(f"{ratio:.2f}" for ratio in below / levels / millions / 1e6),
+            below[-1],
+        )
+
+
+def structure(trials=1000):
+    rng, batch = np.random.default_rng(0), np.arange(200) % 5
+    series = lfilter([1], [1, -0.9], rng.normal(size=(trials, 2, 1200)))[..., 200:]
+    shifted = rng.normal(size=(trials, 2, 200)) + batch
+    for label, data, settings in (
+        ("AR(1)", series, [{}, *({"block_size": size, "n_resamples": 199} for size in (50, 100))]),
+        ("batch shift", shifted, [{}, {"strata": batch, "n_resamples": 199}]),
+    ):
+        for setting in settings:
+            tests = [gs.independence_test(x, y, rng=seed, **setting) for seed, (x, y) in enumerate(data)]
+            option = setting.get("block_size", "strata" if setting else "none")
+            row(label, option, f"{np.mean([test.pvalue <= 0.05 for test in tests]):.1%}")
+
+
+def intervals(trials=200):
+    rng = np.random.default_rng(0)
+    curves = {"line": lambda x: x * 12**0.5, "sine": lambda x: np.sin(2 * np.pi * x) * 2**0.5}
+    row("shape", "G2", "large-sample value", "n", "coverage", "mean width")
+    for shape, curve in curves.items():
+        for strength in 0.3, 0.7:
+
+            def sample(n, curve=curve, strength=strength):
+                x = rng.random(n)
+                return x, curve(x) + rng.normal(size=n) * (1 / strength - 1) ** 0.5
+
+            limit = gs.score(*sample(4_000_000))
+            for n in 225, 2000:
+                low, high = np.array(
+                    [gs.independence_test(*sample(n)).confidence_interval() for _ in range(trials)]
+                ).T
+                covered = np.mean((low <= limit) & (limit <= high))
+                row(shape, strength, f"{limit:.3f}", n, f"{covered:.0%}", f"{np.mean(high - low):.3f}")
+
+
+def shuffles(path, count=20):
+    values = as_table(path).values
+    discoveries, high, below = [], [], []
+    for seed in range(count):
+        frame = gs.screen(np.random.default_rng(seed).permuted(values, axis=1).T, rng=seed, n_jobs=1)
+        discoveries.append((frame["qvalue"] <= 0.05).sum())
+        high.append((frame.filter(frame["n"] >= 30)["statistic"] > 0.5).mean())
+        below.append([(frame["pvalue"] <= level).mean() / level for level in LEVELS])
+    print("P-values at or below each level, over the level:", np.mean(below, axis=0).round(2))
+    print(f"Discoveries: {discoveries}. Pairs of 30 or more rows that score above 0.5: {np.mean(high):.3%}")
+
+
+if __name__ == "__main__":
+    checks = {check.__name__: check for check in (rates, deep, structure, intervals, shuffles)}
+    if len(sys.argv) < 2 or sys.argv[1] not in checks:
+        sys.exit(__doc__)
+    checks[sys.argv[1]](*sys.argv[2:])
