@@ -6,7 +6,7 @@ position and lane in that predictor's order, the matching element of a series in
 
 import numpy as np
 
-from gsquared.measures.ace.lanes import read, square_root, write, zeros
+from gsquared.measures.ace.lanes import called_kernel, read, square_root, write, zeros
 from gsquared.measures.ace.smoother import RESPONSE, SMOOTHED, SMOOTHER_SERIES, SPARE, super_smooth
 from gsquared.measures.ace.windows import ROWS_PER_SLOT
 from gsquared.numerics.arrays import Floats, Rows
@@ -20,7 +20,7 @@ _TOLERANCE, _MOST_ROUNDS = 0.01, 20
 _VANISHED = 1e-20  # a variance that is only rounding error
 
 
-@kernel
+@called_kernel
 def start_linear(
     work: Floats, flat: Floats, table: Floats, links: Rows, means: Floats, inverse: Floats, slopes: Floats
 ) -> None:
@@ -47,7 +47,7 @@ def start_linear(
             write(work, _TOTAL, position, read(work, _TOTAL, position) + phi)
 
 
-@kernel
+@called_kernel
 def alternate(
     work: Floats, flat: Floats, table: Floats, ties: Rows, links: Rows, width: int, result: Floats
 ) -> None:

@@ -27,6 +27,9 @@ class ACE(Measure[Engine]):
     def nanoseconds(self, rows: int) -> float:
         return 1000 + 120.0 * rows
 
+    def set_nanoseconds(self, rows: int, width: int) -> float:
+        return width * self.nanoseconds(rows)
+
     def rounding(self, rows: int) -> tuple[float, float]:
         return 1e-9, 1e-11
 

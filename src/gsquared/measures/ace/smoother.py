@@ -6,10 +6,10 @@ every order of the ties, so no order is ever chosen.
 
 import numpy as np
 
-from gsquared.measures.ace.lanes import absolute, read, write, zeros
+from gsquared.measures.ace.lanes import absolute, called_kernel, read, write, zeros
 from gsquared.measures.ace.windows import LEAVE_OUT, ON_PRODUCTS, ON_SUM, ROWS_PER_SLOT, half_width, pool_ties
 from gsquared.numerics.arrays import Floats, Rows
-from gsquared.numerics.compiler import index, kernel
+from gsquared.numerics.compiler import index
 from gsquared.numerics.simd import element, maximum, minimum, where_less
 
 # Series of the work space. Fits, errors and residuals take three each, and a series that is done with is
@@ -23,7 +23,7 @@ _DRAW = 1e-11  # errors this close are equal, so that rounding never chooses a s
 _LARGEST_RATIO = 10.0  # exceeded only where both smoothed errors are negative
 
 
-@kernel
+@called_kernel
 def super_smooth(work: Floats, table: Floats, ties: Rows, slot: int) -> None:
     """Smooth the series RESPONSE, of variance about 1 or less, into SMOOTHED."""
     rows, one, three = work.shape[1], index(1), index(3)
@@ -65,7 +65,7 @@ def super_smooth(work: Floats, table: Floats, ties: Rows, slot: int) -> None:
     pool_ties(work, SMOOTHED, one, ties, slot)
 
 
-@kernel
+@called_kernel
 def _running_line(work: Floats, source: int, into: int, table: Floats, slot: int, span: int) -> None:
     """Smooth one series with one span.
 

@@ -6,7 +6,7 @@ Each abscissa in use has a slot: `ROWS_PER_SLOT` rows of a table, and one row th
 
 import numpy as np
 
-from gsquared.measures.ace.lanes import read, write
+from gsquared.measures.ace.lanes import called_kernel, read, write
 from gsquared.numerics.arrays import Floats, Rows
 from gsquared.numerics.compiler import index, kernel
 
@@ -24,7 +24,7 @@ def half_width(rows: int, span: int) -> int:
     return max((rows + 20) // 40 if span == 0 else (rows + 5) // 10 if span == 1 else (rows + 2) // 4, 2)
 
 
-@kernel
+@called_kernel
 def pool_ties(work: Floats, first: int, count: int, ties: Rows, slot: int) -> None:
     """Replace each of `count` series by its mean within each group of equal abscissas."""
     for group in range(ties[slot, 0]):
@@ -38,7 +38,7 @@ def pool_ties(work: Floats, first: int, count: int, ties: Rows, slot: int) -> No
                 write(work, series, position, total * share)
 
 
-@kernel
+@called_kernel
 def lay_windows(x: Floats, table: Floats, ties: Rows, slot: int) -> None:
     """Fill a slot for the sorted values `x`."""
     rows, base = len(x), slot * ROWS_PER_SLOT

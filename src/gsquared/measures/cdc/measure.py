@@ -73,6 +73,10 @@ class CDC(Measure[Any]):
             return 300 + 25.0 * rows
         return self.comparison.nanoseconds(rows)
 
+    def set_nanoseconds(self, rows: int, width: int) -> float:
+        # Sets are reduced once, whatever the number of pairs and permutations.
+        return self.comparison.nanoseconds(rows)
+
     def rounding(self, rows: int) -> tuple[float, float]:
         return self.comparison.rounding(rows)
 
