@@ -1,5 +1,6 @@
 """Measures by name. Each is imported when it is first asked for."""
 
+from collections.abc import Sequence
 from dataclasses import fields
 from difflib import get_close_matches
 from functools import cache
@@ -11,6 +12,24 @@ from gsquared.measures.protocol import Measure
 _MEASURES: dict[str, str | type[Measure]] = {
     "g2": "gsquared.measures.g2.measure:G2",
     "g2m": "gsquared.measures.g2.measure:G2m",
+    "cdc": "gsquared.measures.cdc.measure:CDC",
+    "ace": "gsquared.measures.ace.measure:ACE",
+    "pearson": "gsquared.measures.pearson:Pearson",
+    "spearman": "gsquared.measures.pearson:Spearman",
+    "kendall": "gsquared.measures.kendall:Kendall",
+    "dcor": "gsquared.measures.distance.dcor:DistanceCorrelation",
+    "hoeffding": "gsquared.measures.hoeffding:Hoeffding",
+    "genest": "gsquared.measures.distance.genest:Genest",
+    "hsic": "gsquared.measures.distance.hsic:HSIC",
+    "ecf": "gsquared.measures.distance.hsic:ECF",
+    "mi": "gsquared.measures.information.measure:MutualInformation",
+    "mic": "gsquared.measures.mic.measure:MIC",
+    "tic": "gsquared.measures.mic.measure:TIC",
+    "hhg": "gsquared.measures.hhg:HHG",
+    "heller": "gsquared.measures.heller.measure:Heller",
+    "rdc": "gsquared.measures.rdc:RDC",
+    "chi2": "gsquared.measures.chi2:ChiSquared",
+    "xi": "gsquared.measures.xi:Xi",
 }
 
 
@@ -48,6 +67,21 @@ def get_measure(measure: str | Measure, **options: Any) -> Measure:
         if option not in known:
             raise TypeError(f"{kind.name} has no option {option!r}. {_advice(option, known)}")
     return kind(**options)
+
+
+def get_measures(measures: str | Measure | Sequence[str | Measure], **options: Any) -> list[Measure]:
+    """One measure or several. Each option goes to those that have it, and one of them must."""
+    if isinstance(measures, str | Measure) or not isinstance(measures, Sequence) or not measures:
+        return [get_measure(measures, **options)]  # type: ignore[arg-type]
+    known = [{field.name for field in fields(get_measure(measure))} for measure in measures]
+    known[0] |= options.keys() - set().union(*known)
+    chosen = [
+        get_measure(measure, **{name: options[name] for name in options if name in names})
+        for measure, names in zip(measures, known, strict=True)
+    ]
+    if len({measure.name for measure in chosen}) < len(chosen):
+        raise ValueError("Name each measure only once.")
+    return chosen
 
 
 _imported = cache(resolve_name)
