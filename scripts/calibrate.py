@@ -75,7 +75,7 @@ def rates(name="g2"):
 def deep():
     levels = np.array([0.05, 1e-3, 1e-4, 1e-5, 1e-6])
     row("n", "draws", *levels, "count at 1e-6")
-    for n, millions in (12, 100), (23, 100), (60, 60), (225, 20), (2000, 8):
+    for n, millions in (10, 40), (12, 100), (16, 60), (23, 100), (60, 60), (225, 20), (2000, 8):
         below = np.zeros(len(levels), int)
         for seed in range(1, millions + 1):
             found = untied_pvalues(-np.expm1(-2 * simulate(n, 10**6, seed) / n), n)

@@ -6,6 +6,10 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from gsquared.api.ace import ACEFit as ACEFit
+    from gsquared.api.ace import CDCFit as CDCFit
+    from gsquared.api.ace import ace as ace
+    from gsquared.api.ace import cdc as cdc
     from gsquared.api.g2 import G2Fit as G2Fit
     from gsquared.api.g2 import Slice as Slice
     from gsquared.api.g2 import g2 as g2
@@ -24,6 +28,10 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `import gsquared` and `gsquared --help` wait for nothing.
 _HOMES = {
+    "ACEFit": "api.ace",
+    "CDCFit": "api.ace",
+    "ace": "api.ace",
+    "cdc": "api.ace",
     "G2Fit": "api.g2",
     "Slice": "api.g2",
     "g2": "api.g2",

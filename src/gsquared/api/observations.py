@@ -12,6 +12,7 @@ from gsquared.measures.usability import CONSTANT, check_sets, objections, size_o
 from gsquared.numerics.arrays import Ints
 from gsquared.screening.variables import as_block, stratum_codes, with_standard_codes
 from gsquared.tables.columns import as_variable
+from gsquared.tables.names import listing
 from gsquared.tables.table import Column, Table
 
 NanPolicy = Literal["omit", "raise"]
@@ -29,13 +30,14 @@ class Observations(NamedTuple):
     strata: Ints | None
 
     def name(self, variable: int) -> str:
-        return ", ".join(column.name for column in self.columns[variable])
+        names = [column.name for column in self.columns[variable]]
+        return names[0] if len(names) == 1 else f"The set {listing(names)}"
 
     def undefined(self, measure: Measure) -> str | None:
         """Why the statistic is NaN, if it is. Raises for input that the measure cannot use at all."""
         check_sets(measure, len(self.columns[0]) > 1, len(self.columns[1]) > 1)
         if reason := size_objection(measure, self.block.rows):
-            raise ValueError(f"There are {reason}. These have {self.block.rows:,}.")
+            raise ValueError(f"{self.block.rows:,} is {reason}.")
         found = objections(measure, self.block)
         for variable, reason in found.items():
             if reason != CONSTANT:

@@ -20,6 +20,11 @@ def kernel(function: Function) -> Function:
     return _compile(function, fastmath=False)
 
 
+def called_kernel(function: Function) -> Function:
+    """Like `kernel`, but not copied into its callers: for where the copies would slow compiling."""
+    return _compile(function, fastmath=False, inline=False)
+
+
 def reordering_kernel(function: Function) -> Function:
     """Like `kernel`, but sums may be reordered so that they vectorise. NaN checks still work."""
     return _compile(function, fastmath={"reassoc", "contract", "nsz"})
@@ -45,13 +50,13 @@ def _lower_index(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
     return context.cast(builder, arguments[0], call.args[0], numba.int64)
 
 
-def _compile(function: Function, fastmath: bool | set[str]) -> Function:
+def _compile(function: Function, fastmath: bool | set[str], inline: bool = True) -> Function:
     # Numba names its cache files after the function, and watches only that function's own file.
     function.__qualname__ += f"_{source_digest(Path(function.__code__.co_filename))}"
     options: dict[str, Any] = {
         "nogil": True,
         # Otherwise fresh and cached code call different copies of a kernel, which round differently.
-        "forceinline": True,
+        "forceinline": inline,
         "error_model": "numpy",
         "fastmath": fastmath,
         "no_cfunc_wrapper": True,

@@ -11,15 +11,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-from gsquared.numerics.compiler import Function, intrinsic, kernel
+from gsquared.numerics.compiler import intrinsic
 from gsquared.numerics.simd import Vector
-
-
-def called_kernel(function: Function) -> Function:
-    """A kernel that is not copied into its callers. The smoother's copies would multiply at each level."""
-    compiled: Any = kernel(function)
-    compiled.targetoptions["forceinline"] = False
-    return compiled
 
 
 class _OneLane(Vector):

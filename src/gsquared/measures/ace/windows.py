@@ -6,9 +6,9 @@ Each abscissa in use has a slot: `ROWS_PER_SLOT` rows of a table, and one row th
 
 import numpy as np
 
-from gsquared.measures.ace.lanes import called_kernel, read, write
+from gsquared.measures.ace.lanes import read, write
 from gsquared.numerics.arrays import Floats, Rows
-from gsquared.numerics.compiler import index, kernel
+from gsquared.numerics.compiler import called_kernel, index, kernel
 
 # A slot's rows: x itself, then a, c and the leave-one-out factor 1 / (1 - h), each for the three spans.
 ON_SUM, ON_PRODUCTS, LEAVE_OUT, ROWS_PER_SLOT = 1, 4, 7, 10

@@ -66,6 +66,8 @@ def _curve(rows: int) -> tuple[Floats, Floats]:
     """Log Bayes factors and their log p-values. Past the last n the null only falls, so that row serves."""
     sizes, quantiles = np.log(_table()[:, 0]), _table()[:, 1:]
     evidence = np.array([np.interp(np.log(rows), sizes, column) for column in quantiles.T])
-    scale = _STRETCH * (evidence[-1] - evidence[-2]) / np.log(LEVELS[-2] / LEVELS[-1])
+    # With few rows the orders close to a line make the far tail heavier than the pooled draws show.
+    evidence[-1] += 1.1 * (9 / rows) ** 4 * (evidence[-1] - evidence[-2])
+    scale = (_STRETCH + 100 / rows**2) * (evidence[-1] - evidence[-2]) / np.log(LEVELS[-2] / LEVELS[-1])
     far = 700  # nats beyond the table, at which a p-value underflows
     return np.r_[0, evidence, evidence[-1] + far * scale], np.r_[0, np.log(LEVELS), np.log(LEVELS[-1]) - far]
