@@ -72,6 +72,27 @@ def test_one_test_as_text_and_as_json(run_cli, file):
     assert f"{expected.statistic:.3f}" in run_cli(*arguments, "--measure", "g2,g2m").out
 
 
+def test_a_terminal_leads_with_what_correlation_would_miss(run_cli, file, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "150")
+    first, second = run_cli("screen", file, terminal=True).out.split("The strongest pairs")
+    assert "A correlation matrix would miss" in first.splitlines()[1] and "U or hump" in first
+    assert "none" in second and "none" not in first
+
+
+def test_shapes_sorting_and_a_report(run_cli, file):
+    page = file.with_name("out.html")
+    arguments = "--shape", "u-or-hump,oscillating", "--sort", "nonlinearity", "--per-column", 1
+    assert parsed(run_cli("screen", file, *arguments, "--report", page))["shape"].to_list() == ["U or hump"]
+    assert "--sort nonlinearity --per-column 1" in page.read_text("utf-8")
+
+
+@pytest.mark.parametrize(("x", "measure"), [("x", "g2"), ("x,id", "cdc")])
+def test_one_test_as_a_picture(run_cli, file, x, measure):
+    picture = file.with_name("out.png")
+    result = run_cli("test", file, "-x", x, "-y", "=curve", "--measure", measure, "--plot", picture)
+    assert ("U or hump" in result.out) == (measure == "g2") and picture.read_bytes().startswith(b"\x89PNG")
+
+
 def test_measures_and_version(run_cli):
     assert parsed(run_cli("measures"))["name"].to_list() == gs.measure_names()
     assert run_cli("--version").out == f"gsquared {gs.__version__}\n"
@@ -87,6 +108,9 @@ def test_measures_and_version(run_cli):
         (["screen", "FILE", "--option", "margin=raw"], "Did you mean 'margins'"),
         (["screen", "FILE", "--columns", "x"], "no pair of columns"),
         (["screen", "FILE", "-o", "out.xyz"], ".parquet"),
+        (["screen", "FILE", "--report", "out.pdf"], ".html"),
+        (["screen", "FILE", "--shape", "wavy"], "oscillating"),
+        (["test", "FILE", "-x", "x", "-y", "site", "--plot", "out.txt"], ".png"),
         (["screen", "FILE", "-o", "FILE"], "would be overwritten"),
         (["test", "FILE", "-x", "x,id", "-y", "site", "--measure", "g2"], "single columns"),
     ],

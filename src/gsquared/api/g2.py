@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gsquared.api.notebook import html_table
 from gsquared.api.observations import THE_PAIR, NanPolicy, Observations, observe
 from gsquared.measures.g2.engine import Engine
 from gsquared.measures.g2.measure import DIRECTIONS, G2, Direction, G2m, Margins, Penalty
@@ -83,13 +84,24 @@ class G2Fit:
         )
         if not self.slices:
             return head
-        predictor, response = self.direction[-1], self.direction[0]
-        cells = [[f"{predictor} from", "to", "n", f"mean {response}", "slope", "sd"]]
-        cells += [[_shown(v) for v in (s.low, s.high, s.n, s.mean, s.slope, s.sd)] for s in self.slices[:20]]
+        cells = self._cells()
         widths = [max(map(len, column)) + 2 for column in zip(*cells, strict=True)]
         lines = ["".join(map(str.rjust, row, widths)) for row in cells]
         more = [f"  and {len(self.slices) - 20} more slices"] if len(self.slices) > 20 else []
         return "\n".join([head, *lines, *more])
+
+    def _repr_html_(self) -> str:
+        header, *rows = self._cells()
+        caption = (
+            f"G² = {self.g2t:.3f} ({self.direction}), r² = {self.r2:.3f}, n = {self.n:,}. "
+            f"Slices: {len(self.slices)}" + ", of which these are the first" * (len(rows) < len(self.slices))
+        )
+        return html_table(caption, header, rows)
+
+    def _cells(self) -> list[list[str]]:
+        predictor, response = self.direction[-1], self.direction[0]
+        rows = [[_shown(v) for v in (s.low, s.high, s.n, s.mean, s.slope, s.sd)] for s in self.slices[:20]]
+        return [[f"{predictor} from", "to", "n", f"mean {response}", "slope", "sd"], *rows]
 
 
 def g2(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from gsquared.api.notebook import html_table
 from gsquared.api.observations import THE_PAIR, NanPolicy, observe
 from gsquared.inference.effort import Effort
 from gsquared.inference.intervals import ConfidenceInterval, chance_level, confidence_interval
@@ -59,6 +60,13 @@ class IndependenceResult:
             return ConfidenceInterval(math.nan, math.nan)
         measure, block, scheme = self._tested
         return confidence_interval(measure, block, self.statistic, scheme, confidence_level)
+
+    def _repr_html_(self) -> str:
+        facts = {name: getattr(self, name) for name in ("statistic", "pvalue", "n", "pvalue_method")}
+        facts |= self.details
+        cells = [f"{value:.3g}" if isinstance(value, float) else str(value) for value in facts.values()]
+        caption = f"Independence test with {self.measure}" + (f": {self.note}" if self.note else "")
+        return html_table(caption, list(facts), [cells])
 
 
 def score(

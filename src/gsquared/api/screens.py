@@ -2,9 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import polars as pl
@@ -21,6 +22,8 @@ from gsquared.measures.registry import default_measure, get_measure, get_measure
 from gsquared.screening.executors import make_executor
 from gsquared.screening.runner import Progress, Runner
 from gsquared.screening.selection import Keep
+from gsquared.screening.shapes import shape_names
+from gsquared.screening.views import Sort, View
 from gsquared.tables.choice import Missing, Names, Types
 from gsquared.tables.columns import as_table
 from gsquared.tables.frames import is_from
@@ -39,6 +42,9 @@ def screen(
     top: int | None = None,
     min_statistic: float | None = None,
     max_qvalue: float | None = None,
+    shape: str | Sequence[str] | None = None,
+    sort: Sort = "statistic",
+    per_column: int | None = None,
     output: PathLike | None = None,
     checkpoint: PathLike | None = None,
     n_jobs: int | None = None,
@@ -75,6 +81,14 @@ def screen(
     top, min_statistic, max_qvalue : optional
         Keep only this many pairs, or those this strong or this significant. The q-values still refer to
         all the pairs tested.
+    shape : str or list of str, optional
+        Keep only these shapes: "near-duplicate", "increasing", "decreasing", "U or hump", "oscillating",
+        "spread only", "by group" or "none". It needs G-squared and p-values.
+    sort : {"statistic", "nonlinearity"}
+        What to rank by, among the discoveries and then among the rest.
+    per_column : int, optional
+        Going down the ranking, pass over a pair once either column has appeared this often. A target is
+        exempt. `top` applies after `shape`, `sort` and this.
     output : path, optional
         Write the result to this .csv, .tsv, .parquet or .json file, and return None.
     checkpoint : path, optional
@@ -106,26 +120,36 @@ def screen(
         pandas for pandas input, and Polars otherwise. Discoveries (q <= 0.05) come first, strongest first.
         Pairs that could not be scored come last, with the reason in `note`.
     """
-    choice: dict[str, Any] = {"columns": columns, "exclude": exclude, "types": types, "missing": missing}
-    first = as_table(table, keep=named_columns(target, strata), **choice)
+    with requested(SimpleNamespace(**locals())) as request:
+        frame = request.run().frame
+    return None if frame is None or output else like(table, frame)
+
+
+@contextmanager
+def requested(given: SimpleNamespace) -> Iterator[Request]:
+    """The request that `screen`'s arguments, all of them by name, stand for."""
+    choice = {name: getattr(given, name) for name in ("columns", "exclude", "types", "missing")}
+    first = as_table(given.table, keep=named_columns(given.target, given.strata), **choice)
     # Codes given for every column hold for the second table too.
-    second = (
-        None if against is None else as_table(against, missing=None if isinstance(missing, dict) else missing)
-    )
-    sets = read_groups(groups) if isinstance(groups, str | os.PathLike) else groups
-    layout = _checked(lay_out(first, target, second, strata, sets), nan_policy)
-    with _reporting(progress) as report:
-        frame, _ = Request(
+    everywhere = None if isinstance(given.missing, dict) else given.missing
+    second = None if given.against is None else as_table(given.against, missing=everywhere)
+    sets = read_groups(given.groups) if isinstance(given.groups, str | os.PathLike) else given.groups
+    layout = _checked(lay_out(first, given.target, second, given.strata, sets), given.nan_policy, 5)
+    measure = default_measure(layout.block.has_sets) if given.measure is None else given.measure
+    with _reporting(given.progress) as report:
+        yield Request(
             layout,
-            get_measures(default_measure(layout.block.has_sets) if measure is None else measure, **options),
-            Scheme(root_seed(rng), n_resamples, block_size, layout.strata) if pvalues else None,
-            Runner(make_executor(n_jobs, client), report),
-            correction,
-            Keep(top, min_statistic, max_qvalue),
-            None if checkpoint is None else Path(checkpoint).expanduser(),
-            None if output is None else Path(output).expanduser(),
-        ).run()
-    return None if frame is None or output else _like(table, frame)
+            get_measures(measure, **given.options),
+            Scheme(root_seed(given.rng), given.n_resamples, given.block_size, layout.strata)
+            if given.pvalues
+            else None,
+            Runner(make_executor(given.n_jobs, given.client), report),
+            given.correction,
+            Keep(given.top, given.min_statistic, given.max_qvalue),
+            None if given.checkpoint is None else Path(given.checkpoint).expanduser(),
+            None if given.output is None else Path(given.output).expanduser(),
+            View(shape_names(given.shape), given.sort, given.per_column),
+        )
 
 
 def matrix(
@@ -166,12 +190,12 @@ def matrix(
     return pl.DataFrame(square, schema=layout.names, orient="row")
 
 
-def _checked(layout: Layout, nan_policy: NanPolicy) -> Layout:
+def _checked(layout: Layout, nan_policy: NanPolicy, stacklevel: int = 3) -> Layout:
     require_choice("nan_policy", nan_policy, ("omit", "raise"))
     if nan_policy == "raise":
         refuse_missing(*layout.tables)
     if layout.remarks:
-        warnings.warn("\n".join(layout.remarks), TableWarning, stacklevel=3)
+        warnings.warn("\n".join(layout.remarks), TableWarning, stacklevel=stacklevel)
     return layout
 
 
@@ -183,7 +207,7 @@ def _reporting(progress: Progress | bool) -> AbstractContextManager[Progress | N
     return nullcontext(progress or None)
 
 
-def _like(source: Any, frame: pl.DataFrame) -> Any:
+def like(source: Any, frame: pl.DataFrame) -> Any:
     if not is_from(source, "pandas", "DataFrame"):
         return frame
     import pandas as pd

@@ -1,12 +1,14 @@
 """`gsquared screen`"""
 
+import shlex
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from gsquared.cli.destinations import check_destination
 from gsquared.cli.file_options import FileOptions
 from gsquared.cli.option_groups import with_options
 from gsquared.cli.shared_options import Source, Testing, Workers
@@ -16,8 +18,11 @@ if TYPE_CHECKING:
     import polars as pl
 
     from gsquared.api.layout import Layout
+    from gsquared.api.request import Outcome, Request
 
 _SHOWN, _PIPED_AT_ONCE = 20, 100_000
+# A summary holds a twentieth of the pairs until their q-values are known.
+_MOST_SUMMARISED = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,23 @@ class Keeping:
     )
     max_qvalue: Annotated[
         float | None, typer.Option(metavar="Q", help="Keep only pairs with q at most Q.")
+    ] = None
+    shape: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME,...",
+            help="Keep only these shapes: near-duplicate, increasing, decreasing, u-or-hump, oscillating, "
+            "spread-only, by-group, none.",
+        ),
+    ] = None
+    sort: Annotated[Literal["statistic", "nonlinearity"], typer.Option(help="What to rank the pairs by.")] = (
+        "statistic"
+    )
+    per_column: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Let no column appear in more than N pairs.")
+    ] = None
+    report: Annotated[
+        Path | None, typer.Option(metavar="OUT.html", help="Write a report with pictures, as one file.")
     ] = None
     output: Annotated[
         Path | None,
@@ -71,24 +93,34 @@ def screen(
     reading: FileOptions,
 ) -> None:
     """Find the related pairs of columns in a table, strongest first."""
-    from gsquared.api.request import Request
-    from gsquared.cli import terminal
+    from gsquared.api.request import HEAD_ROWS, Request
+    from gsquared.cli import overview, terminal
     from gsquared.inference.scheme import Scheme, root_seed
     from gsquared.measures.registry import default_measure
     from gsquared.screening.progress import shown_progress
     from gsquared.screening.runner import Runner
     from gsquared.screening.selection import Keep
+    from gsquared.screening.shapes import has_shapes, shape_names
+    from gsquared.screening.views import View
+    from gsquared.tables.writing import SUFFIXES
 
-    output = keeping.output
+    output, inputs = keeping.output, (source.path, scope.against, scope.groups)
     if output:
-        _check_output(output, source.path, scope.against, scope.groups)
+        check_destination(output, SUFFIXES, *inputs)
+    if keeping.report:
+        check_destination(keeping.report, (".html", ".htm"), *inputs)
+    view = View(shape_names(keeping.shape), keeping.sort, keeping.per_column)
     layout = _load(source, scope, testing, reading)
     terminal.note(*layout.remarks)
-    top = _SHOWN if sys.stdout.isatty() and not (keeping.top or output) else keeping.top
+    measures = testing.measures(measure or default_measure(layout.block.has_sets))
+    glance = sys.stdout.isatty() and not (keeping.top or output)
+    top = (HEAD_ROWS if keeping.report else _SHOWN) if glance else keeping.top
+    chose = keeping.top or view != View()
+    summarised = sys.stdout.isatty() and not chose and has_shapes(measures[0])
     with workers.executor() as executor, shown_progress() as report:
         request = Request(
             layout,
-            testing.measures(measure or default_measure(layout.block.has_sets)),
+            measures,
             Scheme(root_seed(testing.seed), testing.resamples, testing.block_size, layout.strata)
             if pvalues
             else None,
@@ -97,17 +129,26 @@ def screen(
             Keep(top, keeping.min_statistic, keeping.max_qvalue),
             keeping.checkpoint,
             output,
+            view,
+            summarise=bool(keeping.report) or (summarised and layout.whole.size <= _MOST_SUMMARISED),
         )
-        frame, totals = terminal.interruptibly(request.run)
+        outcome = terminal.interruptibly(request.run)
+        if keeping.report:
+            terminal.interruptibly(lambda: _write_report(keeping.report, request, outcome, source))
+    frame, totals = outcome.frame, outcome.totals
     terminal.note(
         f"Rows: {layout.block.rows:,}. Variables: {len(layout.names):,}. "
         + f"Pairs scored: {totals.scored:,} of {totals.pairs:,}."
         + (f" Related at q <= 0.05: {totals.discoveries:,}." if pvalues else "")
     )
+    if summarised and outcome.overview:
+        overview.print_summary(request, outcome.overview)
     if frame is not None and sys.stdout.isatty():
-        _show(frame.head(_SHOWN) if output else frame)
-        if len(frame) == top != keeping.top and totals.pairs > _SHOWN:
+        overview.print_pairs(frame.head(_SHOWN) if output or glance else frame, view.sort)
+        if glance and len(frame) >= _SHOWN and totals.pairs > _SHOWN:
             terminal.note(f"These are the first {_SHOWN}. Use --top K for more, or -o FILE for all.")
+    if keeping.report:
+        terminal.note(f"Wrote {keeping.report}.")
     if output:
         terminal.note(f"Wrote {output}" + (", unranked because of its size." if frame is None else "."))
     elif frame is not None and not sys.stdout.isatty():
@@ -139,25 +180,8 @@ def _for_second_file(reading: FileOptions) -> FileOptions:
     return replace(reading, columns=None, exclude=None, types=None, missing=everywhere)
 
 
-def _check_output(output: Path, *inputs: str | None) -> None:
-    from gsquared.tables.writing import check_output
+def _write_report(path: Any, request: "Request", outcome: "Outcome", source: Source) -> None:
+    from gsquared.plots.reporting import write_report
 
-    check_output(output)
-    for path in map(Path, filter(None, inputs)):
-        if output.exists() and path.exists() and output.samefile(path):
-            raise ValueError(f"{output} is the input, and would be overwritten. Choose another name.")
-
-
-def _show(frame: "pl.DataFrame") -> None:
-    from gsquared.cli import terminal
-
-    notes = frame["note"].drop_nulls().unique(maintain_order=True).to_list()
-    marks = {text: str(number) for number, text in enumerate(notes, 1)}
-    frame = frame.with_columns(frame["note"].replace(marks))
-    frame = frame.drop(
-        "pvalue_method", "direction", "nonlinearity", *([] if notes else ["note"]), strict=False
-    )
-    frame = frame.select(sorted(frame.columns, key=lambda name: name == "note"))
-    terminal.print_rows(frame.columns, frame.iter_rows(), wrapped=("x", "y"))
-    for text, mark in marks.items():
-        terminal.note(f"Note {mark}: {text}.")
+    name = "standard input" if source.path == "-" else Path(source.path).name
+    write_report(path, request, outcome, f"Relationships in {name}", shlex.join(["gsquared", *sys.argv[1:]]))

@@ -2,10 +2,12 @@
 
 import json
 import math
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from gsquared.cli.destinations import check_destination
 from gsquared.cli.file_options import FileOptions
 from gsquared.cli.option_groups import with_options
 from gsquared.cli.shared_options import Source, Testing
@@ -20,6 +22,9 @@ def test(
     y: Annotated[str, typer.Option("-y", metavar="COL,...", help="A column, or a set of columns.")],
     measure: Annotated[str | None, typer.Option(metavar="NAME,...", help="See `gsquared measures`.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="OUT.png", help="Draw the fit and the test, as .png, .svg or .pdf.")
+    ] = None,
     testing: Testing,
     reading: FileOptions,
 ) -> None:
@@ -28,9 +33,12 @@ def test(
 
     from gsquared.api.layout import remarks
     from gsquared.api.pairs import independence_test
+    from gsquared.api.shapes import shape_of
     from gsquared.cli import terminal
     from gsquared.measures.registry import default_measure
 
+    if plot:
+        check_destination(plot, (".png", ".svg", ".pdf"), source.path)
     given = [text for text in (x, y, testing.strata) if text is not None]
     table = replace(reading, columns=given).load(source.path, [CommaList(text) for text in given])
     terminal.note(*remarks(table))
@@ -51,12 +59,18 @@ def test(
             strata=strata[0] if strata else None,
             block_size=testing.block_size,
         )
+        if plot and chosen is measures[0]:
+            from gsquared.plots.testing import save_test
+
+            save_test(plot, xs, ys, chosen, result)
+            terminal.note(f"Wrote {plot}.")
+        shape = {"shape": found} if (found := shape_of(result)) else {}
         low, high = result.confidence_interval()
         named = {
             name: getattr(result, name) for name in ("measure", "n", "statistic", "pvalue", "pvalue_method")
         }
         spread = {"chance_level": result.chance_level, "confidence_low": low, "confidence_high": high}
-        return {"x": x, "y": y} | named | spread | result.details | {"note": result.note}
+        return {"x": x, "y": y} | named | spread | result.details | shape | {"note": result.note}
 
     results = terminal.interruptibly(lambda: list(map(facts_for, measures)))
     if as_json:
@@ -73,7 +87,7 @@ def test(
         if any(cells):
             print(
                 f"{name:<17}"
-                + "".join(f"{cell:<14}" for cell in (cells[:1] if name in ("x", "y") else cells)).rstrip()
+                + "".join(f"{cell:<16}" for cell in (cells[:1] if name in ("x", "y") else cells)).rstrip()
             )
     terminal.note(*(f"Note: {text}." for text in notes))
 

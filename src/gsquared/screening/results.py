@@ -7,6 +7,7 @@ import polars as pl
 
 from gsquared.inference.pvalues import METHODS
 from gsquared.inference.serial import SERIAL_NOTE
+from gsquared.measures.g2.shapes import SHAPES
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Flags, Floats
 from gsquared.screening.scoring import Scores
@@ -35,6 +36,8 @@ def as_frame(
     columns["note"] = _lookup(list(notes), note)
     for name, kind in measure.details.items():
         columns[name] = labels(name, kind) if isinstance(kind, tuple) else _numbers(scores[name])
+    if "shape" in scores:
+        columns["shape"] = labels("shape", SHAPES)
     if "pvalue" in scores:
         columns["pvalue_method"] = labels("method", METHODS)
     return pl.DataFrame(columns | {name: _numbers(values) for name, values in others.items()})

@@ -104,7 +104,7 @@ class _Sieve(Keep):
             leaders.add(strengths(measure, keyed)[final], scores.get("pvalue", np.zeros(len(final)))[final])
             passing &= ~outranked(measure, keyed, leaders.bars)
         if self.every_discovery and qvalues is not None:
-            passing |= qvalues <= DISCOVERY_LEVEL
+            passing |= ~(qvalues > DISCOVERY_LEVEL)  # with the pairs that could not be scored
         return passing
 
 

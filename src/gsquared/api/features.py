@@ -1,0 +1,134 @@
+"""The measures in the forms that scikit-learn's selectors and pandas' `corr` call."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gsquared.api.layout import lay_out
+from gsquared.api.observations import variable
+from gsquared.api.pairs import score
+from gsquared.inference.effort import Effort
+from gsquared.inference.scheme import Scheme, root_seed
+from gsquared.measures.protocol import Measure
+from gsquared.measures.registry import get_measure
+from gsquared.measures.usability import CONSTANT
+from gsquared.numerics.arrays import Floats
+from gsquared.screening.driver import run_screen
+from gsquared.screening.executors import make_executor
+from gsquared.screening.runner import Runner
+from gsquared.screening.scoring import Job, joined
+from gsquared.screening.selection import Keep
+from gsquared.tables.limits import check_memory
+from gsquared.tables.table import Column, Kind, Table
+
+_MOST_GUESSED_CLASSES = 20
+
+
+def feature_scores(
+    X: Any,
+    y: Any,
+    measure: str | Measure = "g2",
+    *,
+    classes: bool | None = None,
+    n_jobs: int | None = None,
+    n_resamples: int | None = None,
+    rng: Any = 0,
+    **options: Any,
+) -> tuple[Floats, Floats]:
+    """Score and test each feature against a target: a `score_func` for `SelectKBest` and `SelectFdr`.
+
+    Set the options with `functools.partial`.
+
+    Parameters
+    ----------
+    X : two-dimensional array, sparse matrix or data frame
+    y : list, array, or pandas, Polars or Arrow column
+    measure : str or Measure
+    classes : bool, optional
+        Whether y holds unordered classes. By default text does, and so do whole numbers with at most 20
+        values that each occur twice on average. A measure that takes no categories scores each class
+        against the rest: the best score counts, and the best p-value times the number of classes.
+    n_jobs, n_resamples, rng, **options
+        As in `screen`.
+
+    Returns
+    -------
+    scores, pvalues : arrays with one entry for each feature
+        Higher scores mean more dependence, so correlations lose their sign. A constant feature, or one
+        with too few complete rows, gets NaN and 1, and is selected last.
+    """
+    if y is None:
+        raise ValueError("feature_scores requires y to be passed, but the target y is None.")
+    if hasattr(X, "toarray"):
+        check_memory(32 * math.prod(X.shape), "A dense copy of X", "Score fewer features at a time.")
+        X = X.toarray()
+    chosen, features = get_measure(measure, **options), variable(X, "X")
+    if features.rows < chosen.min_rows:
+        raise ValueError(f"{chosen.name} needs {chosen.min_rows} rows, and got n_samples={features.rows}.")
+    targets = _targets(variable(y, "y"), classes, chosen)
+    layout = lay_out(features, targets)
+    job = Job(chosen, Effort(layout.whole.size, features.rows), Scheme(root_seed(rng), n_resamples))
+    runner = Runner(make_executor(n_jobs))
+    with run_screen(job, layout.block, layout.whole, Keep(), "bh", runner, None) as (parts, _):
+        found = joined(list(parts))
+    for row in np.flatnonzero(np.isnan(found["statistic"])):
+        reason, culprit = found["reason"][row], found["culprit"][row]
+        if reason != CONSTANT and found["n"][row] >= chosen.min_rows:
+            raise ValueError(f"There are {reason}." if culprit < 0 else f"{layout.names[culprit]} {reason}.")
+    scores, pvalues = np.full(len(features.columns), np.nan), np.ones(len(features.columns))
+    np.fmax.at(scores, found["x"], chosen.evidence(found["statistic"]))
+    np.fmin.at(pvalues, found["x"], found["pvalue"] * len(targets.columns))
+    return scores, pvalues
+
+
+def corr_method(measure: str | Measure = "g2", **options: Any) -> Callable[[Any, Any], float]:
+    """A measure as the `method` of pandas' `corr` and `corrwith`. `matrix` is much faster.
+
+    Parameters
+    ----------
+    measure : str or Measure
+    **options
+        The measure's own options.
+
+    Returns
+    -------
+    callable
+        It gives NaN where columns share too few rows. pandas mirrors its matrix, so an asymmetric measure
+        gives the stronger of its two directions.
+    """
+    return partial(_either_way, get_measure(measure, **options))
+
+
+def _either_way(measure: Measure, x: Any, y: Any) -> float:
+    if len(x) < measure.min_rows:
+        return math.nan
+    forward = score(x, y, measure)
+    return forward if measure.symmetric else max(forward, score(y, x, measure))
+
+
+def _targets(target: Table, classes: bool | None, measure: Measure) -> Table:
+    """The target as a number, as a category, or as one indicator for each class."""
+    if len(target.columns) > 1:
+        raise ValueError(f"y has {len(target.columns)} columns. Give one target at a time.")
+    column, values = target.columns[0], target.values[0]
+    present = ~np.isnan(values)
+    levels, codes = np.unique(values[present], return_inverse=True)
+    if column.kind is Kind.CATEGORY and classes is False:
+        raise ValueError("y holds labels, so classes cannot be False.")
+    if classes is None:
+        few = len(levels) <= min(_MOST_GUESSED_CLASSES, len(codes) / 2)
+        whole = column.kind in (Kind.NUMBER, Kind.BOOLEAN) and bool((levels == levels.round()).all())
+        classes = column.kind is Kind.CATEGORY or (few and whole)
+    if not classes or len(levels) < 2:
+        return target
+    if measure.takes_categories:
+        values = values.copy()
+        values[present] = codes
+        return Table((Column(column.name, Kind.CATEGORY, tuple(map(str, levels))),), values[None])
+    singled_out = levels[:1] if len(levels) == 2 else levels
+    indicators = np.where(present, values == singled_out[:, None], np.nan)
+    return replace(target, columns=(Column(column.name),) * len(indicators), values=indicators)

@@ -1,0 +1,42 @@
+"""The shape of one pair."""
+
+from typing import Any
+
+import numpy as np
+
+from gsquared.api.observations import THE_PAIR, NanPolicy
+from gsquared.api.pairs import IndependenceResult, independence_test
+from gsquared.inference.corrections import DISCOVERY_LEVEL
+from gsquared.measures.g2.measure import G2
+from gsquared.measures.g2.shapes import NONE, SHAPES, find_shapes
+
+
+def shape(x: Any, y: Any, *, nan_policy: NanPolicy = "omit", **options: Any) -> str:
+    """Name the shape of the relationship between two variables.
+
+    Parameters
+    ----------
+    x, y : list, array, or pandas, Polars or Arrow column
+    nan_policy : {"omit", "raise"}
+        Leave out the rows with a missing value, or refuse them.
+    **options
+        Those of `g2` and `independence_test`.
+
+    Returns
+    -------
+    str
+        "near-duplicate", "increasing", "decreasing", "U or hump", "oscillating", "spread only" or
+        "by group"; or "none" if G-squared's p-value is above 0.05.
+    """
+    return shape_of(independence_test(x, y, "g2", nan_policy=nan_policy, **options)) or SHAPES[NONE]
+
+
+def shape_of(result: IndependenceResult) -> str | None:
+    """The shape of a tested pair, unless its measure has none or it could not be scored."""
+    if not result._tested or not isinstance(measure := result._tested[0], G2):
+        return None
+    if result.pvalue > DISCOVERY_LEVEL:
+        return SHAPES[NONE]
+    pair = THE_PAIR if result.details["direction"] == "y|x" else THE_PAIR.swapped()
+    found = np.array([result.statistic]), np.array([result.details["r2"]])
+    return SHAPES[find_shapes(measure, result._tested[1], pair, *found).codes[0]]

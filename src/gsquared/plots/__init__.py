@@ -1,0 +1,8 @@
+"""Figures, in Matplotlib. Each function takes `ax=` and returns what it drew on."""
+
+from gsquared.plots.clustered import heat_map
+from gsquared.plots.fits import null_distribution, segmented, transforms
+from gsquared.plots.galleries import gallery
+from gsquared.plots.scatter import pair
+
+__all__ = ["gallery", "heat_map", "null_distribution", "pair", "segmented", "transforms"]

@@ -1,0 +1,240 @@
+"""A screen as one HTML page that needs nothing else."""
+
+import inspect
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from gsquared import __version__
+from gsquared.api import summary
+from gsquared.api.request import HEAD_ROWS, Outcome, Request
+from gsquared.api.screens import PathLike, like, requested, screen
+from gsquared.inference.corrections import DISCOVERY_LEVEL
+from gsquared.inference.serial import SERIAL_NOTE
+from gsquared.measures.g2.shapes import SHAPES
+from gsquared.plots.panels import can_draw, heat_cells, pair_picture
+from gsquared.plots.style import shortened
+from gsquared.screening.scoring import Scores, joined, rows_of
+from gsquared.screening.selection import Keep, ranking
+from gsquared.screening.views import View
+from gsquared.tables.writing import atomic_path, check_output
+
+_MOST_TABLE_ROWS = 9000  # with the leaders of each shape
+_LEADING, _OF_EACH_SHAPE = 8, 4
+_LONGEST_NAME, _LONGEST_REMARK, _MOST_REMARKS = 200, 2000, 100
+_NAME_CHARACTERS = 300_000  # in the table, all together
+_MEANINGS = {
+    "U or hump": "The trend turns once.",
+    "oscillating": "The trend turns twice or more.",
+    "spread only": "The average stays level while the spread changes.",
+    "by group": "The values differ between the levels of a category.",
+    "increasing": "One rises with the other, not always in a straight line.",
+    "decreasing": "One falls as the other rises, not always in a straight line.",
+    "near-duplicate": "Each all but fixes the other. Often they are one quantity, recorded twice.",
+}
+
+
+def report(
+    table: Any, path: PathLike, target: Any = None, *, title: str | None = None, **options: Any
+) -> Any:
+    """Run a screen, and write what it found as one self-contained HTML file.
+
+    Parameters
+    ----------
+    table : frame, dict of columns, two-dimensional array or path
+    path : path
+        The file to write, ending in .html.
+    target : name or column, optional
+    title : str, optional
+        By default, the name of the table's file.
+    **options
+        Any other argument of `screen`. Those that keep only some pairs narrow the page's table. Its summary
+        and pictures always cover the whole screen.
+
+    Returns
+    -------
+    frame
+        What `screen` returns.
+    """
+    check_output(path, (".html", ".htm"))
+    call = inspect.signature(screen).bind(table, target, **options)
+    shown = [_argument(table, "table")]
+    shown += [f"{name}={_argument(value, name)}" for name, value in ({"target": target} | options).items()]
+    command = f"gs.screen({', '.join(text for text in shown if text != 'target=None')})"
+    call.apply_defaults()
+    with requested(SimpleNamespace(**call.arguments)) as request:
+        request = replace(request, summarise=True)
+        outcome = request.run()
+        named = Path(table).name if isinstance(table, str | os.PathLike) else "a table"
+        write_report(path, request, outcome, title or f"Relationships in {named}", command)
+    return None if outcome.frame is None or request.output else like(table, outcome.frame)
+
+
+def write_report(path: PathLike, request: Request, outcome: Outcome, title: str, command: str) -> None:
+    layout, totals, overview = request.layout, outcome.totals, outcome.overview
+    sections = list(_sections(request, outcome))
+    drawn = cache(partial(pair_picture, request))
+    for section in sections:
+        section["panels"] = [row | {"picture": drawn(row["x"], row["y"])} for row in section["pairs"]]
+    favoured = [row[side] for section in sections for row in section["pairs"] for side in "xy"]
+    if overview:
+        strongest = overview.examples(None, 200)
+        favoured += np.column_stack([strongest["x"], strongest["y"]]).ravel().tolist()
+    table = _table(request, outcome)
+    lone = [layout.names[side.start] for side in layout.whole[::-1] if len(side) == 1]
+    pages = Environment(loader=PackageLoader("gsquared.plots"), autoescape=True, undefined=StrictUndefined)
+    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    pages.filters |= {"short": partial(shortened, most=_LONGEST_NAME), "counted": summary.counted}
+    pages.filters |= {"label": partial(shortened, most=76), "breakable": _breakable}
+    page = pages.get_template("report.html").render(
+        title=title,
+        rows=layout.block.rows,
+        variables=len(layout.names),
+        target=lone[0] if lone else None,
+        totals=totals,
+        related=summary.related(totals) if overview else None,
+        family_wise=request.correction == "holm",
+        missed=overview and summary.missed(overview),
+        counts=overview.counts if overview else {},
+        serial=SERIAL_NOTE in table["texts"],
+        sections=sections,
+        heat=heat_cells(request, favoured or _table_variables(outcome)),
+        table=table,
+        measure=request.measures[0],
+        statistic="G²" if "r2" in request.measures[0].details else request.measures[0].name,
+        remarks=[shortened(remark, _LONGEST_REMARK) for remark in layout.remarks[:_MOST_REMARKS]],
+        more_remarks=max(len(layout.remarks) - _MOST_REMARKS, 0),
+        unscored=overview.unscored if overview else {},
+        command=shortened(command, 10 * _LONGEST_REMARK),
+        settings=_settings(request),
+    )
+    with atomic_path(path) as temporary:
+        temporary.write_text(page, encoding="utf-8", errors="backslashreplace")
+
+
+def _breakable(name: str) -> Markup:
+    """A name as HTML that may wrap after its underscores."""
+    return Markup("_<wbr>").join(shortened(name, _LONGEST_NAME).split("_"))
+
+
+def _sections(request: Request, outcome: Outcome) -> Iterator[dict[str, Any]]:
+    overview = outcome.overview
+
+    def section(heading: str, text: str, scores: Scores, anchor: str) -> Iterator[dict[str, Any]]:
+        if pairs := [row for row in _records(scores) if can_draw(request, row["x"], row["y"])]:
+            yield {"heading": heading, "text": text, "pairs": pairs, "anchor": anchor}
+
+    if overview and "shape" in overview.held and outcome.totals.discoveries:
+        if overview.misses_much:
+            heading, leading = "What a correlation matrix would miss", overview.missed(_LEADING)
+        else:
+            heading, leading = "The strongest pairs", overview.examples(None, _LEADING)
+        yield from section(heading, "", leading, "leading")
+        for shape, meaning in _MEANINGS.items():
+            text = f"{summary.counted(overview.counts[shape], 'pair')}. {meaning}"
+            examples = overview.examples(shape, _OF_EACH_SHAPE, leading)
+            yield from section(shape[0].upper() + shape[1:], text, examples, shape.replace(" ", "-"))
+    elif overview and outcome.totals.discoveries:
+        yield from section(
+            "The strongest pairs", "", overview.examples(None, 3 * _OF_EACH_SHAPE), "strongest"
+        )
+    elif outcome.head is not None:
+        scored = np.flatnonzero(~np.isnan(outcome.head["statistic"]))[:_LEADING]
+        text = "These may be no more than chance."
+        yield from section("The highest scores", text, rows_of(outcome.head, scored), "highest")
+
+
+def _records(scores: Scores) -> Iterator[dict[str, Any]]:
+    for row in range(len(scores["n"])):
+        record = {name: scores[name][row].item() for name in ("x", "y", "n", "statistic")}
+        r2 = scores["r2"][row] if "r2" in scores else math.nan
+        yield record | {
+            "r2": None if math.isnan(r2) else r2,
+            "qvalue": scores["qvalue"][row] if "qvalue" in scores else None,
+            "shape": SHAPES[scores["shape"][row]] if "shape" in scores else None,
+        }
+
+
+def _table_variables(outcome: Outcome) -> list[int]:
+    head = outcome.head
+    return [] if head is None else np.column_stack([head["x"], head["y"]]).ravel().tolist()
+
+
+def _table(request: Request, outcome: Outcome) -> dict[str, Any]:
+    """The head of the result, and the leaders of each shape unless the user chose the pairs."""
+    chose = request.view != View() or request.keep not in (Keep(), Keep(HEAD_ROWS))
+    parts = [] if outcome.head is None else [outcome.head]
+    if outcome.overview and not (chose and parts):
+        both = joined([*parts, outcome.overview.held])
+        both = rows_of(both, np.unique(both["x"] << 32 | both["y"], return_index=True)[1])
+        parts = [rows_of(both, ranking(request.measures[0], both, _MOST_TABLE_ROWS))]
+    if not parts:
+        return {
+            "columns": [],
+            "numeric": [],
+            "rows": [],
+            "texts": [],
+            "chosen": chose,
+            "level": DISCOVERY_LEVEL,
+        }
+    frame = request.frame(parts[0])
+    first = ["x", "y", "shape", "n", "statistic", "r2", "nonlinearity", "pvalue", "qvalue"]
+    names = [name for name in first if name in frame.columns] + [other.name for other in request.measures[1:]]
+    series = [frame.get_column(name) for name in [*names, "note"]]
+    numeric = [column.dtype.is_numeric() for column in series]
+    texts: dict[str, int] = {}
+
+    def cell(value: Any, is_number: bool) -> Any:
+        if value is None or (is_number and not math.isfinite(value)):
+            return None
+        if is_number:
+            return float(f"{value:.4g}") if isinstance(value, float) else value
+        return texts.setdefault(value, len(texts))
+
+    columns = [
+        [cell(value, kind) for value in column.to_list()]
+        for column, kind in zip(series, numeric, strict=True)
+    ]
+    longest = _LONGEST_NAME
+    while longest > 20 and sum(min(len(text), longest) for text in texts) > _NAME_CHARACTERS:
+        longest -= 10
+    return {
+        "columns": [*names, "note"],
+        "numeric": numeric,
+        "rows": list(zip(*columns, strict=True)),
+        "texts": [text if text == SERIAL_NOTE else shortened(text, longest) for text in texts],
+        "chosen": chose,
+        "level": DISCOVERY_LEVEL,
+    }
+
+
+def _settings(request: Request) -> dict[str, str]:
+    scheme = request.scheme
+    settings = {"Measure": "; ".join(f"{each.name}: {each!r}" for each in request.measures)}
+    if scheme:
+        settings |= {
+            "Correction": request.correction,
+            "Permutations": str(scheme.n_resamples or "as many as needed"),
+            "Rows permuted": ("within strata" if scheme.strata is not None else "across the whole table")
+            + (f", in runs of {scheme.block_size}" if scheme.block_size else ""),
+        }
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "numba", "polars"))
+    return settings | {"Version": f"gsquared {__version__}, with {libraries}"}
+
+
+def _argument(value: Any, name: str) -> str:
+    """An argument as Python source if it is a setting, and by its name if it is data."""
+    if isinstance(value, os.PathLike):
+        return repr(os.fspath(value))
+    data = name in ("table", "against", "target", "strata", "client", "progress")
+    return name if data and not isinstance(value, str | int | None) else repr(value)

@@ -1,0 +1,172 @@
+"""An axis that suits a column: skewed, tied, a date or a category."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+from matplotlib import dates
+from matplotlib.axis import Axis
+from matplotlib.ticker import LogLocator, MaxNLocator
+
+from gsquared.measures.options import require_choice
+from gsquared.numerics.arrays import Floats
+from gsquared.numerics.scores import normal_scores
+from gsquared.numerics.sorting import Sorted
+from gsquared.plots.style import PLAIN, shortened
+from gsquared.tables.table import Column, Kind
+
+ScaleName = Literal["auto", "linear", "rank"]
+
+_MOST_LEVELS = 12
+_UNITS = {Kind.TIME: (3600, "hour of the day"), Kind.DURATION: (1, "seconds"), Kind.DATE: (86400, "")}
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Where a column's values lie along an axis."""
+
+    column: Column
+    kind: Literal["linear", "log", "rank", "levels"]
+    positions: Floats  # of each row
+    levels: Floats  # the distinct values, in the order drawn
+    places: Floats  # their positions
+    level_of: np.ndarray  # each row's index into those
+
+    @property
+    def remark(self) -> str:
+        """What a reader must be told about the axis."""
+        if self.kind in ("log", "rank"):
+            return f"{self.kind} scale"
+        return _UNITS.get(self.column.kind, (1, ""))[1]
+
+    @property
+    def label(self) -> str:
+        return f"{self.column.name} ({self.remark})" if self.remark else self.column.name
+
+    def linear(self, values: Floats) -> Floats:
+        """The positions of any of the column's values, on a linear scale."""
+        return values / _UNITS.get(self.column.kind, (1,))[0] + (self.places[0] - self.levels[0])
+
+    def jittered(self, rng: np.random.Generator, *, fill_gaps: bool) -> Floats:
+        """The positions, with piles of equal values spread sideways so that their size shows."""
+        if len(self.places) < 2:
+            return self.positions
+        gaps = np.diff(self.places)
+        reach = np.minimum(np.append(gaps[0], gaps), np.append(gaps, gaps[-1]))
+        if self.kind == "levels" or len(self.places) <= _MOST_LEVELS:
+            reach *= 0.25 if len(self.places) > 2 or self.kind == "levels" else 0.12
+        else:
+            reach = np.minimum(reach * (0.5 if fill_gaps else 0.3), 0.02 * np.ptp(self.places))
+        reach[np.bincount(self.level_of) < (2 if fill_gaps or self.kind == "levels" else 5)] = 0
+        return self.positions + reach[self.level_of] * rng.uniform(-1, 1, len(self.positions))
+
+    def mark(self, axis: Axis, length: float, size: float) -> None:
+        """Put ticks in the data's own units on an axis that is `length` points long."""
+        upright = axis.axis_name == "y"
+        count = int(np.clip(length / (size * (3.2 if upright else 4.6)), 4, 7))
+        if self.kind == "linear" and self.column.kind is Kind.DATE:
+            axis.set_major_locator(locator := dates.AutoDateLocator(minticks=2, maxticks=count + 1))
+            axis.set_major_formatter(dates.ConciseDateFormatter(locator))
+            axis.set_tick_params(labelsize=size)
+            axis.get_offset_text().set_fontsize(size)
+            return
+        places, labels = self._ticks(count)
+        slant: dict = {}
+        if self.kind == "levels":
+            each = int(length / len(labels) / (0.7 * size))
+            if not upright and any(len(a) + len(b) > 2 * each for a, b in pairwise(labels)):
+                slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+            labels = [shortened(label, max(14, 0 if upright else each)) for label in labels]
+        axis.set_ticks(places, labels, fontsize=size, **slant, **PLAIN)
+
+    def _ticks(self, count: int) -> tuple[Floats, list[str]]:
+        if self.kind == "levels":
+            names = self.column.labels or ("false", "true")
+            return self.places, [names[int(level)] if level >= 0 else "(others)" for level in self.levels]
+        if self.kind == "rank":
+            wanted = np.linspace(self.places[0], self.places[-1], count)
+            nearest = np.abs(self.places[:, None] - wanted).argmin(axis=0)
+            apart = np.diff(self.places[nearest], prepend=-np.inf) > 0.75 * np.ptp(wanted) / count
+            return self.places[nearest[apart]], self._texts(self.levels[nearest[apart]], 2)
+        low, high = self.levels[0], self.levels[-1]
+        if self.kind == "log":
+            steps = (1.0,) if high / low > 300 else (1.0, 3.0) if high / low > 30 else (1.0, 2.0, 5.0)
+            values = np.asarray(LogLocator(subs=steps, numticks=1000).tick_values(low, high))
+            values = values[(values >= low / 1.1) & (values <= high * 1.1)]
+            values = values[:: math.ceil(len(values) / (count + 1)) or 1]
+            return np.log10(values), self._texts(values, 1)
+        whole = len(self.levels) <= _MOST_LEVELS and bool((self.levels % 1 == 0).all())
+        values = np.asarray(MaxNLocator(count, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high))
+        margin = 0.04 * (high - low)
+        values = values[(values >= low - margin) & (values <= high + margin)]
+        return values, self._texts(values, 3)
+
+    def _texts(self, values: Floats, digits: int) -> list[str]:
+        if self.column.labels:
+            return [shortened(self.column.labels[int(value)], 14) for value in values]
+        values = values + self.column.offset / _UNITS.get(self.column.kind, (1,))[0]
+        if self.column.kind is Kind.DATE:
+            return [str(np.datetime64(int(day), "D")) if np.isfinite(day) else str(day) for day in values]
+        while True:
+            texts = [_number(value, digits, np.abs(values).max()) for value in values]
+            exact = self.kind != "linear" or all(
+                abs(float(f"{value:.{digits}g}") - value) <= 1e-3 * np.ptp(values) for value in values
+            )
+            if (exact and len(set(texts)) == len(texts)) or (digits := digits + 1) > 17:
+                return texts
+
+
+def choose_scale(column: Column, values: Floats, wanted: ScaleName = "auto") -> Scale:
+    """A scale for complete values. An unordered category's levels come in the order of their codes."""
+    require_choice("scale", wanted, ("auto", "linear", "rank"))
+    if column.kind is Kind.CATEGORY:
+        common = np.argsort(-np.bincount(values.astype(np.int64)), kind="stable")
+        if len(np.unique(values)) > _MOST_LEVELS:
+            values = np.where(np.isin(values, common[: _MOST_LEVELS - 1]), values, -1)
+    values = values / _UNITS.get(column.kind, (1,))[0]
+    levels, level_of, sizes = np.unique(values, return_inverse=True, return_counts=True)
+
+    def scale(kind: Literal["linear", "log", "rank", "levels"], places: Floats) -> Scale:
+        return Scale(column, kind, places[level_of], levels, places, level_of)
+
+    if (column.labels or column.kind is Kind.BOOLEAN) and len(levels) <= _MOST_LEVELS:
+        return scale("levels", np.arange(len(levels), dtype=np.float64))
+    if wanted != "rank" and not column.labels and np.isfinite(levels[[0, -1]]).all():
+        if wanted == "linear" or len(levels) < 3 or _is_readable(levels, sizes):
+            if column.kind is Kind.DATE:
+                origin = dates.date2num(np.datetime64("1970-01-01")) + column.offset / 86400
+                return scale("linear", levels + origin)
+            return scale("linear", levels)
+        plain = column.kind is not Kind.DATE and not column.offset
+        if plain and levels[0] > 0 and levels[-1] / 10 > levels[0] and _is_readable(np.log(levels), sizes):
+            return scale("log", np.log10(levels))
+    ordered = Sorted(np.arange(len(values), dtype=np.int32)[None], levels.repeat(sizes)[None])
+    return scale("rank", normal_scores(ordered).ordered[0, sizes.cumsum() - 1])
+
+
+def by_mean_of(scale: Scale, other: Floats) -> Scale:
+    """A category's levels, put in the order of another variable's mean."""
+    order = (np.bincount(scale.level_of, other) / np.bincount(scale.level_of)).argsort(kind="stable")
+    level_of = order.argsort()[scale.level_of]
+    return replace(scale, positions=scale.places[level_of], levels=scale.levels[order], level_of=level_of)
+
+
+def _is_readable(places: Floats, sizes: np.ndarray) -> bool:
+    """Whether neither outliers nor skew crowd most rows into a small part of the axis."""
+    shares = sizes.cumsum() / sizes.sum()
+    least, low, lower, median, upper, high, most = (
+        places[shares.searchsorted([0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99])] / 2
+    )
+    if high - low < 0.2 * (places[-1] / 2 - places[0] / 2):
+        return False
+    return len(places) < 9 or bool(min(upper - lower, median - least, most - median) >= 0.15 * (most - least))
+
+
+def _number(value: float, digits: int, largest: float) -> str:
+    rounded = float(f"{value:.{digits}g}") + 0.0
+    for unit, suffix in (1e15, ""), (1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"):
+        if abs(rounded) >= unit and largest >= 1e4:
+            return f"{rounded / unit:.15g}{suffix}" if suffix else f"{rounded:.{digits}g}"
+    return f"{rounded:.15g}"

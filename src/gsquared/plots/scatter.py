@@ -1,0 +1,161 @@
+"""One pair: its points, and the slices that G-squared fitted."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import LinearSegmentedColormap, LogNorm
+
+from gsquared.api.observations import THE_PAIR, Observations, observe
+from gsquared.measures.g2.measure import G2
+from gsquared.measures.g2.shapes import find_shapes
+from gsquared.numerics.arrays import Floats, Ints
+from gsquared.numerics.lines import fit_line
+from gsquared.plots.scales import Scale, ScaleName, by_mean_of, choose_scale
+from gsquared.plots.style import FIT, GUIDE, POINTS, axes_for, name_axes, room, set_title
+
+_MOST_DOTS = 5000  # more rows than this are shown as a density
+_MOST_MARKED = 10  # with more slices than this, marks between them would hide the points
+_SHADES = LinearSegmentedColormap.from_list("density", ["#c3dff0", "#56a7d8", POINTS, "#02263d"])
+
+
+@dataclass(frozen=True)
+class Sliced:
+    """A pair, ready to draw."""
+
+    scales: tuple[Scale, Scale]
+    predictor: int
+    order: Ints  # the rows, by the predictor's position
+    edges: Ints  # the slices' bounds among those; empty if there are none to draw
+    caption: str
+
+
+def pair(x: Any, y: Any, *, scale: ScaleName = "auto", ax: Axes | None = None, **options: Any) -> Axes:
+    """Plot two variables with G-squared's slices: a line in each, and a band of one standard deviation.
+
+    Parameters
+    ----------
+    x, y : list, array, or pandas, Polars or Arrow column
+    scale : {"auto", "linear", "rank"}
+        "auto" gives a column that would crowd into a corner a log or rank scale, and says so on its axis.
+        The lines are fitted to the points as drawn.
+    ax : matplotlib.axes.Axes, optional
+    **options
+        Those of `g2`. If x given y is the stronger direction, the slices lie across the plot.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    measure, observed = G2(**options), observe(x, y)
+    sliced = slice_pair(observed, measure, scale)
+    ax = axes_for(ax)
+    draw_pair(ax, sliced)
+    name_axes(ax, *(side.label for side in sliced.scales))
+    set_title(ax, sliced.caption)
+    return ax
+
+
+def slice_pair(observed: Observations, measure: G2, scale: ScaleName = "auto") -> Sliced:
+    block, undefined = observed.block, observed.undefined(measure)
+    scales = [choose_scale(observed.columns[side][0], block.values[side], scale) for side in (0, 1)]
+    nothing = np.empty(0, np.int64)
+    if undefined:
+        return Sliced((scales[0], scales[1]), 0, nothing, nothing, "One of the variables is constant")
+    engine = measure.prepare(block)
+    found = measure.describe(engine, THE_PAIR)
+    statistic, r2, predictor = found["statistic"], found["r2"], int(found["direction"][0])
+    ways = THE_PAIR, THE_PAIR.swapped()
+    if block.categorical.any():
+        scales[predictor] = grouped = by_mean_of(scales[predictor], scales[1 - predictor].positions)
+        order = grouped.level_of.argsort(kind="stable")
+        edges = nothing if block.categorical.all() else np.append(0, np.bincount(grouped.level_of).cumsum())
+    else:
+        predictor ^= int(find_shapes(measure, block, ways[predictor], statistic, r2).turned[0])
+        penalty = measure.penalty
+        if isinstance(penalty, str):
+            penalty = engine.automatic_penalty(ways[predictor], None)[0, 0]
+        order, edges = block.sorted.order[predictor], engine.best_edges(ways[predictor], float(penalty))
+    line = "" if np.isnan(r2[0]) else f"r² = {r2[0]:.2f},  "
+    caption = f"G² = {statistic[0]:.2f},  {line}n = {block.rows:,}"
+    return Sliced((scales[0], scales[1]), predictor, order, edges, caption)
+
+
+def draw_pair(ax: Axes, sliced: Sliced, *, predictor_across: bool = False, size: float = 9) -> None:
+    """Draw everything but the names. `predictor_across` swaps the axes if y is the predictor."""
+    along, response = sliced.scales[sliced.predictor], sliced.scales[1 - sliced.predictor]
+    upright = predictor_across or sliced.predictor == 0
+    draw_points(ax, *((along, response) if upright else (response, along)), size)
+    if not len(sliced.edges):
+        return
+    x, y = along.positions[sliced.order], response.positions[sliced.order]
+    lines, bands = [], []
+    for low, high in pairwise(sliced.edges.tolist()):
+        ends, heights, sd = _line(x[low:high], y[low:high], along)
+        lines.append(np.column_stack([ends, heights]))
+        bands.append(np.column_stack([[*ends, *ends[::-1]], [*heights - sd, *heights[::-1] + sd]]))
+    turn = slice(None, None, 1 if upright else -1)
+    band = PolyCollection([part[:, turn] for part in bands], facecolor=FIT, alpha=0.17, linewidth=0, zorder=2)
+    ax.add_collection(band, autolim=False)
+    fit = LineCollection([part[:, turn] for part in lines], color=FIT, linewidth=size / 5, zorder=3)
+    ax.add_collection(fit, autolim=False)
+    if along.kind != "levels" and len(lines) <= _MOST_MARKED:
+        cuts = sliced.edges[1:-1]
+        across = ax.get_xaxis_transform() if upright else ax.get_yaxis_transform()
+        marks = [np.array([[at, 0], [at, 1]])[:, turn] for at in (x[cuts - 1] + x[cuts]) / 2]
+        guides = LineCollection(marks, transform=across, color=GUIDE, linewidth=0.5, linestyle=":", zorder=0)
+        ax.add_collection(guides, autolim=False)
+
+
+def draw_points(ax: Axes, across: Scale, up: Scale, size: float = 9) -> None:
+    """Dots, or shades where there are too many for dots; and the ticks."""
+    rows, rng = len(across.positions), np.random.default_rng(0)
+    x, y = (side.jittered(rng, fill_gaps=rows > _MOST_DOTS) for side in (across, up))
+    width, height = room(ax)
+    ax.margins(0.05, 0.08)
+    if rows <= _MOST_DOTS or not (np.ptp(x) and np.ptp(y)):
+        diameter = float(np.clip((width * height / rows) ** 0.5 / 3, 2.2, 4.5))
+        opacity = float(np.clip(18 / rows**0.5, 0.35, 0.8))
+        shown = slice(None, None, rows // (4 * _MOST_DOTS) + 1)  # only a constant's line is ever thinned
+        ax.plot(x[shown], y[shown], "o", color=POINTS, ms=diameter, mew=0, alpha=opacity, zorder=1)
+    else:
+        columns, lines = (int(np.clip(length / 2.2, 20, 250)) for length in (width, height))
+        cells = np.bincount(_bin(y, lines) * columns + _bin(x, columns), minlength=lines * columns)
+        ax.imshow(
+            np.ma.masked_equal(cells.reshape(lines, columns), 0),
+            extent=(x.min(), x.max(), y.min(), y.max()),
+            cmap=_SHADES,
+            norm=LogNorm(1, max(cells.max(), 2)),
+            origin="lower",
+            aspect="auto",
+            interpolation="nearest",
+        )
+        ax.use_sticky_edges = False
+        ax.autoscale()
+    for side, axis, length, limit in (
+        (across, ax.xaxis, width, ax.set_xlim),
+        (up, ax.yaxis, height, ax.set_ylim),
+    ):
+        side.mark(axis, length, size)
+        if side.kind == "levels":
+            limit(-0.55, len(side.places) - 0.45)
+
+
+def _bin(values: Floats, count: int) -> Ints:
+    return np.minimum(((values - values.min()) / np.ptp(values) * count).astype(np.int64), count - 1)
+
+
+def _line(x: Floats, y: Floats, along: Scale) -> tuple[Floats, Floats, float]:
+    """The ends of one slice's line, its heights there, and the spread about it."""
+    x_unit, y_unit = (np.abs(values).max() or 1.0 for values in (x, y))
+    mean_x, mean_y, _, slope, residual = fit_line(x / x_unit, y / y_unit, 0, len(x))
+    ends = x[[0, -1]]
+    if ends[0] == ends[1]:
+        gap = np.delete(np.abs(along.places - x[0]), along.places == x[0]).min()
+        ends = ends + np.array([-0.35, 0.35]) * min(
+            gap, 1 if along.kind == "levels" else np.ptp(along.places) / 8
+        )
+    return ends, (mean_y + slope * (ends / x_unit - mean_x)) * y_unit, (residual / len(x)) ** 0.5 * y_unit

@@ -1,0 +1,44 @@
+"""The picture that `gsquared test --plot` writes."""
+
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from gsquared.api.ace import ace, cdc
+from gsquared.api.pairs import IndependenceResult
+from gsquared.measures.ace.measure import ACE
+from gsquared.measures.cdc.measure import CDC
+from gsquared.measures.g2.measure import G2
+from gsquared.measures.protocol import Measure
+from gsquared.plots.fits import null_distribution, transforms
+from gsquared.plots.scatter import pair
+from gsquared.tables.table import Table
+from gsquared.tables.writing import atomic_path
+
+_MOST_PREDICTORS = 9
+
+
+def save_test(path: Path, x: Table, y: Table, measure: Measure, result: IndependenceResult) -> None:
+    """What was fitted, where that can be drawn, and then the null distribution."""
+    tested, single = result.pvalue_method is not None, len(x.columns) + len(y.columns) == 2
+    fit = None
+    if tested and isinstance(measure, CDC) and isinstance(measure.comparison, ACE):
+        fit, panels = cdc(x, y, cdf=measure.cdf), 3
+    elif tested and isinstance(measure, ACE) and len(x.columns) <= _MOST_PREDICTORS:
+        fit, panels = ace(x, y), len(x.columns) + 2  # type: ignore[assignment]
+    else:
+        panels = int(single)
+    if not (count := panels + tested):
+        raise ValueError(f"There is nothing to plot: {result.note}.")
+    across = 2 if count == 4 else min(count, 3)
+    down = -(-count // across)
+    figure = Figure(figsize=(5.2 * across, 4 * down), layout="constrained")
+    axes = [figure.add_subplot(down, across, place + 1) for place in range(count)]
+    if fit:
+        transforms(fit, x, y, ax=axes)
+    elif single:
+        pair(x, y, ax=axes[0], **vars(measure) if isinstance(measure, G2) else {})
+    if tested:
+        null_distribution(result, ax=axes[-1])
+    with atomic_path(path) as temporary:
+        figure.savefig(temporary, dpi=150)
