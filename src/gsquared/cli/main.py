@@ -9,6 +9,7 @@ import typer
 from gsquared import __version__
 from gsquared.cli.measures import measures
 from gsquared.cli.screen import screen
+from gsquared.cli.study import plan, study
 from gsquared.cli.test import test
 
 _INTERRUPTED = 130
@@ -17,7 +18,7 @@ _INTERRUPTED = 130
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in screen, test, measures:
+for command in screen, test, measures, study, plan:
     app.command()(command)
 
 

@@ -28,7 +28,7 @@ class Chain(NamedTuple):
     residual: float
 
 
-def best_chain(problem: Problem, count: int) -> Chain:
+def best_chain(problem: Problem, count: int, restart: bool = True) -> Chain:
     """The least residual found with `count` segments, for which there must be room."""
     if count == 1:
         return _chain(problem, problem.edges[:0], np.empty(0))
@@ -37,7 +37,7 @@ def best_chain(problem: Problem, count: int) -> Chain:
     cuts = _unjoined_cuts(problem, count)
     best = _descend(problem, _chain(problem, cuts, problem.x[cuts]))
     rng = np.random.default_rng(0)
-    for attempt in range(max(_RESTARTS, count)):
+    for attempt in range(max(_RESTARTS, count) if restart else 0):
         # Single moves cannot free two neighbours that are both in the wrong place.
         pair = attempt % (count - 2) + np.arange(2)
         cuts, knots = np.delete(best.cuts, pair), np.delete(best.knots, pair)
@@ -50,13 +50,21 @@ def best_chain(problem: Problem, count: int) -> Chain:
 
 def penalised_chain(problem: Problem, penalty: float) -> Chain:
     """Add segments until a few more in a row have failed to lower the criterion."""
-    scored = []
-    for count in range(1, len(problem.tightest_bounds())):
-        chain = best_chain(problem, count)
-        scored.append((problem.criterion(chain.residual, count, penalty), count, chain))
-        if count >= min(scored)[1] + _PATIENCE and not _could_gain(problem, count, min(scored)[0], penalty):
+
+    def criterion(chain: Chain) -> float:
+        return problem.criterion(chain.residual, len(chain.cuts) + 1, penalty)
+
+    best = best_chain(problem, 1)
+    for count in range(2, len(problem.tightest_bounds())):
+        best = min(best, best_chain(problem, count, restart=False), key=criterion)
+        if count > len(best.cuts) + _PATIENCE and not _could_gain(problem, count, criterion(best), penalty):
             break
-    return min(scored)[2]
+    # Restarts are slow, so they wait until the number is nearly known. They may then do with fewer.
+    for count in range(len(best.cuts) + 1, 2, -1):
+        best = min(best, best_chain(problem, count), key=criterion)
+        if len(best.cuts) >= count:
+            break
+    return best
 
 
 def _could_gain(problem: Problem, count: int, criterion: float, penalty: float) -> bool:

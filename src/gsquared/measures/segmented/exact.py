@@ -31,7 +31,7 @@ class Split(NamedTuple):
     residual: float  # the sum of squares
 
     @property
-    def count(self) -> int:
+    def segments(self) -> int:
         return len(self.bounds) - 1
 
 
@@ -78,7 +78,7 @@ def best_split(problem: Problem, count: int) -> Split:
         return problem.split_at(edges[[0, -1]])
     before = _leading_residuals(x, y, edges, slice_space(1))
     after = _leading_residuals(-x[::-1], y[::-1].copy(), len(x) - edges[::-1], slice_space(1))[::-1]
-    return problem.split_at(edges[[0, 1 + (before + after)[1:-1].argmin(), -1]])
+    return problem.split_at(edges[[0, 1 + int((before + after)[1:-1].argmin()), -1]])
 
 
 def penalised_split(problem: Problem, penalty: float) -> Split:
@@ -93,14 +93,14 @@ def penalised_split(problem: Problem, penalty: float) -> Split:
     while pending:
         few, high, many, low = pending.pop()
         high, low = min(high, rate * (few.residual + floor)), max(low, rate * (many.residual + floor))
-        if low >= high or many.count - few.count < 2:
+        if low >= high or many.segments - few.segments < 2:
             continue
-        break_even = (few.residual - many.residual) / (many.count - few.count)
+        break_even = (few.residual - many.residual) / (many.segments - few.segments)
         price = min(max(break_even, low), high)
         found.append(middle := _solve(problem, 1, price))
-        if price != break_even or few.count < middle.count < many.count:
+        if price != break_even or few.segments < middle.segments < many.segments:
             pending += [(few, high, middle, price), (middle, price, many, low)]
-    return min(found, key=lambda split: problem.criterion(split.residual, split.count, penalty))
+    return min(found, key=lambda split: problem.criterion(split.residual, split.segments, penalty))
 
 
 def _solve(problem: Problem, layers: int, price: float | None) -> Split:

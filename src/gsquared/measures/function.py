@@ -1,0 +1,75 @@
+"""A user's own Python function as a measure."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from gsquared.measures.block import Block, Pairs
+from gsquared.measures.protocol import Measure
+from gsquared.numerics.arrays import Floats, Rows
+
+
+@dataclass(frozen=True)
+class FunctionMeasure(Measure[Block]):
+    """Any function of two arrays, usable wherever a measure is.
+
+    Parameters
+    ----------
+    function : callable
+        Takes x and y, each of shape (n,), or (n, columns) for a set. Returns a number, or an object with
+        a `statistic`, that is larger for stronger dependence. Several threads may call it at once.
+    two_sided : bool
+        The sign is a direction, as for a correlation, so that large negative values count too.
+    """
+
+    function: Callable[[Floats, Floats], Any]
+    two_sided: bool = field(default=False, kw_only=True)
+
+    name = "function"
+    good_for = "Your own statistic"
+    cost = "unknown"
+    bounds = (-math.inf, math.inf)
+    takes_sets = "both"
+    converges = False
+    sorts = False
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise TypeError(f"function must be a function of x and y, not {self.function!r}.")
+        object.__setattr__(self, "name", getattr(self.function, "__name__", self.name).strip("<>"))
+        object.__setattr__(self, "signed", self.two_sided)
+
+    @property
+    def symmetric(self) -> bool:
+        return False
+
+    def nanoseconds(self, rows: int) -> float:
+        return 200_000 + 100.0 * rows
+
+    def prepare(self, block: Block) -> Block:
+        return block
+
+    def evaluate(self, prepared: Block, pairs: Pairs, orders: Rows | None) -> Floats:
+        own = np.arange(prepared.rows)
+        result = np.empty((pairs.size, 1 if orders is None else len(orders)))
+        for pair, (x, y) in enumerate(zip(*pairs, strict=True)):
+            for draw, order in enumerate([own] if orders is None else orders):
+                value = self.function(
+                    _copied(prepared.variable(x), own), _copied(prepared.variable(y), order)
+                )
+                result[pair, draw] = self._number(getattr(value, "statistic", value))
+        return result
+
+    def _number(self, value: Any) -> float:
+        if not isinstance(np.asarray(value, object).item() if np.size(value) == 1 else value, Real):
+            raise ValueError(f"{self.name} must return one number, not {type(value).__name__}.")
+        return float(np.ravel(value)[0])
+
+
+def _copied(columns: Floats, rows: Any) -> Floats:
+    """A copy, since the function may sort or centre its arguments in place."""
+    return columns[0, rows] if len(columns) == 1 else columns.T[rows]
