@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gsquared.api.ace import ACEFit, CDCFit
-from gsquared.api.observations import Observations, observe
+from gsquared.api.observations import observe
 from gsquared.api.pairs import IndependenceResult
 from gsquared.api.segmented import SegmentedFit, segmented_regression
 from gsquared.inference.effort import Effort
@@ -66,7 +66,7 @@ def transforms(fit: ACEFit | CDCFit, X: Any = None, y: Any = None, *, ax: Any = 
 def _scatter(ax: Axes, x_column: Column, x: Floats, y_column: Column, y: Floats) -> None:
     scales = choose_scale(x_column, x), choose_scale(y_column, y, "linear")
     draw_points(ax, *scales, 8)
-    name_axes(ax, *(side.label for side in scales), 8)
+    name_axes(ax, scales[0].label, scales[1].label, 8)
 
 
 def segmented(
@@ -88,9 +88,9 @@ def segmented(
     if fit is not None and options:
         raise TypeError(f"Give either a fit or {', '.join(options)}, not both.")
     fit = fit or segmented_regression(x, y, **options)
-    observed: Observations = observe(x, y)
+    observed = observe(x, y)
     columns, values = [side[0] for side in observed.columns], observed.block.values
-    across, up = scales = [choose_scale(*side, "linear") for side in zip(columns, values, strict=True)]
+    across, up = [choose_scale(*side, "linear") for side in zip(columns, values, strict=True)]
     ax = axes_for(ax)
     draw_points(ax, across, up)
     knots = np.array([_stored(at) for at in fit.breakpoints]) - columns[0].offset
@@ -101,7 +101,7 @@ def segmented(
         ax.plot(across.linear(ends), up.linear(heights), color=FIT, linewidth=2)
     for at in across.linear(knots):
         ax.axvline(at, color=GUIDE, linewidth=0.7, linestyle=":", zorder=0)
-    name_axes(ax, *(side.label for side in scales))
+    name_axes(ax, across.label, up.label)
     set_title(ax, f"Segments: {len(fit.segments)},  R² = {fit.r2:.2f},  n = {fit.n:,}")
     return ax
 

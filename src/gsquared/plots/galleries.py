@@ -53,7 +53,7 @@ def gallery(
     chosen = _first(pairs, top if ax is None else min(top, np.size(ax)))
     if not 0 < len(chosen) <= _MOST_PANELS:
         raise ValueError(f"A gallery takes 1 to {_MOST_PANELS} scored pairs, and there are {len(chosen)}.")
-    xs, ys = ([row[side] for row in chosen] for side in (0, 1))
+    xs, ys = [x for x, _, _ in chosen], [y for _, y, _ in chosen]
     first = second = as_table(table, keep=xs + ys * (against is None), types=types, missing=missing)
     if against is not None:
         second = as_table(against, keep=ys, missing=None if isinstance(missing, dict) else missing)
@@ -84,7 +84,7 @@ def grid_of(count: int, given: Any) -> list[Axes]:
     return [axes_for(figure.add_subplot(down, across, place + 1)) for place in range(count)]
 
 
-def _first(pairs: Any, count: int) -> list[tuple[Any, Any, str | None]]:
+def _first(pairs: Any, count: int) -> list[tuple[Any, Any, Any]]:
     if not hasattr(pairs, "columns"):
         return [(x, y, None) for x, y in list(pairs)[:count]]
     if not {"x", "y"} <= set(pairs.columns):

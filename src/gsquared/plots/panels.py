@@ -46,11 +46,12 @@ def pair_picture(request: Request, x: int, y: int) -> Picture:
     rows = np.flatnonzero(~np.isnan(values).any(axis=0))
     if sampled := len(rows) > _MOST_ROWS:
         rows = np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False)
-    sides = (
+    first, second = (
         Table((columns[block.starts[at]],), row[None, rows]) for at, row in zip((x, y), values, strict=True)
     )
-    sliced = slice_pair(observe(*sides), measure if isinstance(measure, G2) else G2())
-    figure = Figure(_INCHES, _DOTS_PER_INCH, facecolor="white", layout="none")
+    sliced = slice_pair(observe(first, second), measure if isinstance(measure, G2) else G2())
+    figure = Figure(_INCHES, _DOTS_PER_INCH, facecolor="white")
+    figure.set_layout_engine("none")
     canvas, ax = FigureCanvasAgg(figure), axes_for(figure.add_axes((0.16, 0.13, 0.78, 0.84)))
     draw_pair(ax, sliced, predictor_across=True, size=_FONT)
     ax.tick_params(length=2, pad=2)

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 from matplotlib import dates
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, YAxis
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from gsquared.measures.options import require_choice
@@ -64,7 +64,7 @@ class Scale:
 
     def mark(self, axis: Axis, length: float, size: float) -> None:
         """Put ticks in the data's own units on an axis that is `length` points long."""
-        upright = axis.axis_name == "y"
+        upright = isinstance(axis, YAxis)
         count = int(np.clip(length / (size * (3.2 if upright else 4.6)), 4, 7))
         if self.kind == "linear" and self.column.kind is Kind.DATE:
             axis.set_major_locator(locator := dates.AutoDateLocator(minticks=2, maxticks=count + 1))

@@ -54,7 +54,7 @@ def pair(x: Any, y: Any, *, scale: ScaleName = "auto", ax: Axes | None = None, *
     sliced = slice_pair(observed, measure, scale)
     ax = axes_for(ax)
     draw_pair(ax, sliced)
-    name_axes(ax, *(side.label for side in sliced.scales))
+    name_axes(ax, sliced.scales[0].label, sliced.scales[1].label)
     set_title(ax, sliced.caption)
     return ax
 

@@ -12,9 +12,9 @@ from gsquared.measures.options import require_choice, require_count
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Flags, Floats, Ints
 from gsquared.numerics.compiler import kernel
-from gsquared.screening.driver import gathered
+from gsquared.screening.driver import best
 from gsquared.screening.pieces import unsettled
-from gsquared.screening.scoring import Scores, joined, rows_of
+from gsquared.screening.scoring import Scores, rows_of
 from gsquared.screening.selection import Keep, Leaders, outranked, ranking, strengths
 from gsquared.screening.shapes import has_shapes
 from gsquared.screening.tiles import Tile
@@ -68,11 +68,9 @@ class View:
 
     def leading(self, measure: Measure, parts: Iterable[Scores], depth: int) -> Scores:
         """The first `depth` pairs of the ranking, holding little more than those at any time."""
-        held: list[Scores] = []
-        for part in gathered(parts, depth):
-            both = joined([*held, part])
-            held = [rows_of(both, ranking(measure, _keyed(both, self.sort), depth))]
-        return held[0]
+        found = best(measure, (_keyed(part, self.sort) | {"own": part["statistic"]} for part in parts), depth)
+        found["statistic"] = found.pop("own")
+        return found
 
     def order(self, measure: Measure, scores: Scores, whole: Tile, top: int | None) -> Ints:
         """The rows to show, in order."""

@@ -34,8 +34,10 @@ NONE, NEAR_DUPLICATE, INCREASING, DECREASING, U_OR_HUMP, OSCILLATING, SPREAD_ONL
 # A near-duplicate has this R-squared; or this statistic, and a line that only a few stray rows spoil.
 _DUPLICATE_R2, _DUPLICATE_STATISTIC, _SPOILT_R2 = 0.95, 0.98, 0.75
 _DUPLICATE_ROWS = 10  # fewer rows may fall in the same order by luck
-_STRAIGHT = 0.85  # if one line gives this share of the statistic, no slicing is needed
-_COARSE_CUTS = 24
+# No slicing is needed if one line gives this share of the statistic; or half of it, with the log Bayes
+# factor for slices below the second figure.
+_STRAIGHT, _UNCONVINCING = 0.85, 3.0
+_FEWEST_CUTS, _MOST_CUTS = 14, 24  # in a first, coarse slicing
 _ENOUGH = 0.7  # the share of the gain over one line that coarse cuts must find, or all cuts are tried
 _PENALTY = 2.0  # lower than the test's, since the pair is already known to be related
 # For "spread only", the mean's largest share of the variance, and of the log likelihood ratio.
@@ -62,7 +64,7 @@ class _Readings(NamedTuple):
 
 def find_shapes(measure: G2, block: Block, pairs: Pairs, statistic: Floats, r2: Floats) -> Shapes:
     """The shape of each related pair of a complete block. x is the predictor that gave the statistic."""
-    coarse = Engine.prepare(block, measure.rank_based, _COARSE_CUTS)
+    coarse = Engine.prepare(block, measure.rank_based, min(max(block.rows // 10, _FEWEST_CUTS), _MOST_CUTS))
 
     def read(engine: Engine, pairs: Pairs, which: Ints, into: _Readings | None = None) -> _Readings:
         into = into or _Readings(np.full(pairs.size, BY_GROUP, np.uint8), *np.full((3, pairs.size), np.nan))
@@ -137,7 +139,9 @@ def _classify(
     cut_weight = rows ** (-_PENALTY / 2)
     for pair in which:
         predictor, response = predictors[pair], responses[pair]
-        if r2[pair] >= min(_STRAIGHT * statistic[pair], _DUPLICATE_R2):
+        beyond_line = math.log((1 - r2[pair]) / max(1 - statistic[pair], 1e-6))
+        share = 0.5 if beyond_line * rows / 2 < _UNCONVINCING else _STRAIGHT
+        if r2[pair] >= min(share * statistic[pair], _DUPLICATE_R2):
             shapes[pair] = INCREASING if _covariance(by_row[predictor], by_row[response]) > 0 else DECREASING
             continue
         x, edge, end = ordered[predictor], edges[predictor], index(chunks[predictor])
@@ -162,7 +166,7 @@ def _classify(
             count, end = count + 1, start
         line = -math.log(residual / total)
         extra = 2 * math.log(2) * (gain - count * math.log2(cut_weight)) / rows
-        gains[pair], found[pair] = line + extra, extra / (-math.log(max(1 - statistic[pair], 1e-6)) - line)
+        gains[pair], found[pair] = line + extra, extra / beyond_line
         shape = _read(x, y, slices, count, total, line + extra, points)
         shapes[pair] = shape if shape != NONE else INCREASING if slope > 0 else DECREASING
         if shape == U_OR_HUMP:
