@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from gsquared import plots as plots
     from gsquared.api.ace import ACEFit as ACEFit
     from gsquared.api.ace import CDCFit as CDCFit
     from gsquared.api.ace import ace as ace
     from gsquared.api.ace import cdc as cdc
+    from gsquared.api.features import corr_method as corr_method
+    from gsquared.api.features import feature_scores as feature_scores
     from gsquared.api.g2 import G2Fit as G2Fit
     from gsquared.api.g2 import Slice as Slice
     from gsquared.api.g2 import g2 as g2
@@ -20,10 +23,15 @@ if TYPE_CHECKING:
     from gsquared.api.pairs import score as score
     from gsquared.api.screens import matrix as matrix
     from gsquared.api.screens import screen as screen
+    from gsquared.api.segmented import SegmentedFit as SegmentedFit
+    from gsquared.api.segmented import segmented_regression as segmented_regression
+    from gsquared.api.shapes import shape as shape
     from gsquared.data import example as example
+    from gsquared.measures.function import FunctionMeasure as FunctionMeasure
     from gsquared.measures.protocol import Measure as Measure
     from gsquared.measures.registry import measure_names as measure_names
     from gsquared.measures.registry import register as register
+    from gsquared.plots.reporting import report as report
     from gsquared.tables.reading import read_table as read_table
 
 # Imported on first use, so that `import gsquared` and `gsquared --help` wait for nothing.
@@ -42,16 +50,25 @@ _HOMES = {
     "TableWarning": "api.observations",
     "matrix": "api.screens",
     "screen": "api.screens",
+    "shape": "api.shapes",
+    "feature_scores": "api.features",
+    "corr_method": "api.features",
+    "report": "plots.reporting",
+    "segmented_regression": "api.segmented",
+    "SegmentedFit": "api.segmented",
+    "FunctionMeasure": "measures.function",
     "example": "data",
     "Measure": "measures.protocol",
     "measure_names": "measures.registry",
     "register": "measures.registry",
     "read_table": "tables.reading",
 }
-__all__ = sorted(_HOMES)
+__all__ = sorted([*_HOMES, "plots"])
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return import_module("gsquared.plots")
     if name not in _HOMES:
         raise AttributeError(f"module 'gsquared' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"gsquared.{_HOMES[name]}"), name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
@@ -25,6 +26,12 @@ class Layout:
     whole: Tile
     strata: Ints | None
     remarks: list[str]
+
+    @property
+    def members(self) -> list[list[str]]:
+        """The names of each variable's columns, if any variable is a set."""
+        names = [name for table in self.tables for name in table.names] if self.block.has_sets else []
+        return [names[first:last] for first, last in pairwise(self.block.starts)] if names else []
 
 
 class ColumnNames(tuple[str, ...]):

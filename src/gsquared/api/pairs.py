@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from gsquared.api.notebook import html_table
-from gsquared.api.observations import THE_PAIR, NanPolicy, observe
+from gsquared.api.observations import THE_PAIR, NanPolicy, Observations, observe
 from gsquared.inference.effort import Effort
 from gsquared.inference.intervals import ConfidenceInterval, chance_level, confidence_interval
 from gsquared.inference.pvalues import METHODS, pvalues
@@ -33,7 +33,8 @@ class IndependenceResult:
     note : str or None
         Why the statistic is NaN, or why the p-value should be doubted.
     details : dict
-        What else the measure reports, such as G-squared's `r2` and `direction`.
+        What else the measure reports, such as G-squared's `r2` and `direction`, or the columns of two
+        sets that carry `adaptive`'s evidence, `x_columns` and `y_columns`.
     """
 
     statistic: float
@@ -116,7 +117,7 @@ def independence_test(
     x, y : list, array, or pandas, Polars or Arrow column
         A two-dimensional one is one set of variables.
     measure : str or Measure, optional
-        By default "g2" for two single variables.
+        By default "g2" for two single variables, and "adaptive" for sets.
     n_resamples : int, optional
         Use exactly this many permutations, and report (1 + hits) / (1 + n_resamples).
     rng : optional
@@ -150,9 +151,17 @@ def independence_test(
         measure=chosen.name,
         pvalue_method=METHODS[tested.method[0]],
         note=SERIAL_NOTE if scheme.exchangeable and autocorrelated(block).all() else None,
-        details={
-            name: kind[int(found[name][0])] if isinstance(kind, tuple) else float(found[name][0])
-            for name, kind in chosen.details.items()
-        },
+        details=_details(chosen, found, observed),
         _tested=(chosen, block, scheme),
     )
+
+
+def _details(measure: Measure, found: dict[str, Any], observed: Observations) -> dict[str, Any]:
+    details: dict[str, Any] = {}
+    for name, kind in measure.details.items():
+        value = found[name][0]
+        if kind is not list:
+            details[name] = kind[int(value)] if isinstance(kind, tuple) else float(value)
+        elif observed.block.has_sets:
+            details[name] = [observed.columns["xy".index(name[0])][i].name for i in value if i >= 0]
+    return details

@@ -124,7 +124,7 @@ class Request:
         serial = autocorrelated(block) if tested_freely else np.zeros(block.size, np.bool_)
         pairs = Pairs(scores["x"], scores["y"])
         others = {other.name: self.runner.statistics(other, block, pairs) for other in self.measures[1:]}
-        return as_frame(self.measures[0], scores, self.layout.names, serial, others)
+        return as_frame(self.measures[0], scores, self.layout.names, self.layout.members, serial, others)
 
     def _stream(self, parts: Iterable[Scores]) -> None:
         assert self.output is not None

@@ -74,8 +74,8 @@ def screen(
     against : table, optional
         Score each column against each column of this table. Rows are matched by position.
     measure : str, Measure or a list of them, optional
-        By default "g2" for single columns. Of several, the first tests and ranks the pairs, and each of
-        the others adds a column of its statistics.
+        By default "g2", or "adaptive" for groups. Of several, the first tests and ranks the pairs, and
+        each of the others adds a column of its statistics.
     groups : dict or path, optional
         Score named sets of columns in place of single ones: {name: columns}, or a file for `read_groups`.
     top, min_statistic, max_qvalue : optional

@@ -116,7 +116,8 @@ def screen(
     glance = sys.stdout.isatty() and not (keeping.top or output)
     top = (HEAD_ROWS if keeping.report else _SHOWN) if glance else keeping.top
     chose = keeping.top or view != View()
-    summarised = sys.stdout.isatty() and not chose and has_shapes(measures[0])
+    # A summary changes what tiles keep, and a checkpoint must serve on a terminal and off one alike.
+    summarised = sys.stdout.isatty() and not (chose or keeping.checkpoint) and has_shapes(measures[0])
     with workers.executor() as executor, shown_progress() as report:
         request = Request(
             layout,

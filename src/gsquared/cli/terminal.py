@@ -54,7 +54,7 @@ def shown(name: str, value: Any) -> str:
             if name in ("pvalue", "qvalue") or (0 < abs(value) < 1e-3 and name == "statistic")
             else f"{value:.3f}"
         )
-    return printable(str(value))
+    return printable(", ".join(value) if isinstance(value, list) else str(value))
 
 
 def print_rows(header: Sequence[str], rows: Iterable[Sequence[Any]], wrapped: Sequence[str]) -> None:

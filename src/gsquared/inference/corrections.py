@@ -81,6 +81,6 @@ class Family:
 
 def _factor(ranks: Ints, tests: int, correction: Correction) -> Floats:
     if correction == "holm":
-        return tests + 1.0 - ranks
+        return (tests + 1 - ranks).astype(np.float64)
     harmonic = float(digamma(tests + 1)) + np.euler_gamma if correction == "by" else 1.0
     return np.divide(tests * harmonic, ranks, dtype=np.float64)

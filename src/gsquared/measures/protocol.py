@@ -11,6 +11,8 @@ from gsquared.numerics.arrays import Flags, Floats, Rows
 
 Prepared = TypeVar("Prepared")
 
+MOST_NAMED = 8
+
 
 @dataclass(frozen=True, kw_only=True)
 class Measure(ABC, Generic[Prepared]):
@@ -33,7 +35,8 @@ class Measure(ABC, Generic[Prepared]):
     converges: ClassVar[bool] = True
     # It reads `Block.sorted`, so a screen should sort each column once beforehand.
     sorts: ClassVar[bool] = True
-    # The columns that `describe` adds to a screen: float, or the labels that a column of codes stands for.
+    # The columns that `describe` adds to a screen: float; the labels that a column of codes stands for; or,
+    # under a name that starts with x or y, list, for MOST_NAMED positions in that set, padded with -1.
     details: ClassVar[dict[str, type | tuple[str, ...]]] = {}
     # How a p-value from `known_pvalues` is reported.
     known_null: ClassVar[str] = "formula"

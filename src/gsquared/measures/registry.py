@@ -30,6 +30,7 @@ _MEASURES: dict[str, str | type[Measure]] = {
     "rdc": "gsquared.measures.rdc:RDC",
     "chi2": "gsquared.measures.chi2:ChiSquared",
     "xi": "gsquared.measures.xi:Xi",
+    "adaptive": "gsquared.measures.adaptive.measure:Adaptive",
 }
 
 
@@ -39,7 +40,7 @@ def measure_names() -> list[str]:
 
 
 def default_measure(for_sets: bool) -> str:
-    return "g2"
+    return "adaptive" if for_sets else "g2"
 
 
 def register(measure: type[Measure]) -> type[Measure]:

@@ -14,9 +14,14 @@ from gsquared.screening.scoring import Scores
 
 
 def as_frame(
-    measure: Measure, scores: Scores, names: Sequence[str], serial: Flags, others: dict[str, Floats]
+    measure: Measure,
+    scores: Scores,
+    names: Sequence[str],
+    members: Sequence[Sequence[str]],
+    serial: Flags,
+    others: dict[str, Floats],
 ) -> pl.DataFrame:
-    """Names for indices, and nulls for what is undefined.
+    """Names for indices, and nulls for what is undefined. `members` is empty unless variables are sets.
 
     Nothing here uses Polars' thread pool, which hangs in a forked process.
     """
@@ -35,7 +40,12 @@ def as_frame(
     columns |= {name: _numbers(scores[name]) for name in ("statistic", "pvalue", "qvalue") if name in scores}
     columns["note"] = _lookup(list(notes), note)
     for name, kind in measure.details.items():
-        columns[name] = labels(name, kind) if isinstance(kind, tuple) else _numbers(scores[name])
+        if kind is not list:
+            columns[name] = labels(name, kind) if isinstance(kind, tuple) else _numbers(scores[name])
+        elif members:
+            named = zip(scores[name[0]].tolist(), scores[name].tolist(), strict=True)
+            texts = [", ".join(members[variable][i] for i in chosen if i >= 0) for variable, chosen in named]
+            columns[name] = pl.Series([text or None for text in texts], dtype=pl.String)
     if "shape" in scores:
         columns["shape"] = labels("shape", SHAPES)
     if "pvalue" in scores:

@@ -9,7 +9,7 @@ from gsquared.inference.effort import Effort
 from gsquared.inference.pvalues import pvalues
 from gsquared.inference.scheme import Scheme
 from gsquared.measures.block import Block, Pairs
-from gsquared.measures.protocol import Measure
+from gsquared.measures.protocol import MOST_NAMED, Measure
 from gsquared.measures.stepping import steps
 from gsquared.measures.usability import objections, size_objection
 from gsquared.numerics.arrays import Flags, Ints
@@ -44,7 +44,10 @@ def blank_scores(job: Job, pairs: Pairs) -> Scores:
     scores["reason"] = np.empty(size, object)  # why it was not scored, or None
     scores["culprit"] = np.full(size, -1)  # the variable that the reason is about, if any
     for name, kind in job.measure.details.items():
-        scores[name] = np.full(size, np.nan) if kind is float else np.zeros(size, np.uint8)
+        if kind is list:
+            scores[name] = np.full((size, MOST_NAMED), -1, np.int32)
+        else:
+            scores[name] = np.full(size, np.nan) if kind is float else np.zeros(size, np.uint8)
     if job.scheme:
         scores |= {"pvalue": np.full(size, np.nan), "method": np.zeros(size, np.uint8)}
         scores["unsettled_after"] = np.zeros(size, np.int64)

@@ -79,10 +79,12 @@ def ranking(measure: Measure, scores: Scores, top: int | None) -> Ints:
         if top is not None and top < len(group):
             group = group[weakness[group] <= np.partition(weakness[group], top)[top]]
         group = group[weakness[group].argsort()]
-        # Equal strengths go in the order of the columns. Sorting only those on three keys is much faster.
+        # Equal strengths go by their rows, then their columns. Sorting only those on all keys is faster.
         equal = weakness[group[1:]] == weakness[group[:-1]]
         places = np.flatnonzero(np.append(equal, False) | np.append(False, equal))
         tied = group[places]
-        group[places] = tied[np.lexsort((scores["y"][tied], scores["x"][tied], weakness[tied]))]
+        group[places] = tied[
+            np.lexsort((scores["y"][tied], scores["x"][tied], -scores["n"][tied], weakness[tied]))
+        ]
         ranked.append(group)
     return np.concatenate(ranked)[:top]
