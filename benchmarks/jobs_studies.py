@@ -18,14 +18,14 @@ def _bent(rng, n):
 
 
 def _dynp(x, y, jump):
-    """Timed once, since it is slow. With `jump=1` it tries every cut, and must then agree with us."""
+    """Timed once, in CPU time, since it is slow. With `jump=1` it tries every cut, and must then agree with us."""
 
     def run():
         ours = segmented_regression(x, y, segments=3).segments
-        start = time.perf_counter()
+        start = time.process_time()
         search = ruptures.Dynp(model="linear", min_size=int(np.ceil(np.sqrt(len(x)))), jump=jump)
         ends = search.fit(np.c_[y, x, np.ones(len(x))]).predict(n_bkps=2)
-        taken = time.perf_counter() - start
+        taken = time.process_time() - start
         assert jump > 1 or ends == np.cumsum([segment.n for segment in ours]).tolist()
         return taken
 

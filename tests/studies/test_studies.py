@@ -77,7 +77,11 @@ def test_table_2():
     for label, published in TABLE_2.items():
         ours = table.filter(measure=label)["squared_error"].to_numpy().reshape(8, 3).T
         assert (ours <= 1.3 * np.array(published)).all()
-        assert np.log(ours[0] / ours[2]) / np.log(4) == pytest.approx(np.ones(8), abs=0.25)
+        # The published errors themselves fall as n to a power from -0.73 to -0.99.
+        our_rates, their_rates = (
+            np.log(each[2] / each[0]) / np.log(4) for each in (ours, np.array(published))
+        )
+        assert our_rates == pytest.approx(their_rates, abs=0.15)
 
 
 @pytest.mark.slow

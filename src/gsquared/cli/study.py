@@ -153,7 +153,8 @@ def study(
         terminal.note(part)
         if sys.stdout.isatty():
             rows = ([_brief(cell) for cell in row] for row in summary.iter_rows())
-            terminal.print_rows(summary.columns, rows, wrapped=summary.columns)
+            header = [name.replace("-", "-\n") for name in summary.columns]  # to fit many measures
+            terminal.print_rows(header, rows, wrapped=header)
         else:
             print(csv_text(summary), end="", flush=True)
     terminal.note(

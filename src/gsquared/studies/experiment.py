@@ -28,7 +28,7 @@ PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
     "g2m-paper": ("g2m", _PAPERS_G2),
     "heller-paper": ("heller", {"size": 3, "partitions": "ddp"}),
     "tic-fine": ("tic", {"alpha": 0.65, "c": 5}),
-    "mic-fine": ("mic", {"alpha": 0.75, "c": 5}),
+    "mic-fine": ("mic", {"alpha": 0.8, "c": 5}),
 }
 
 
