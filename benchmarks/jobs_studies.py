@@ -18,7 +18,7 @@ def _bent(rng, n):
 
 
 def _dynp(x, y, jump):
-    """Timed once, in CPU time, since it is slow. With `jump=1` it tries every cut, and must then agree with us."""
+    """Timed once, in CPU time. With `jump=1` it tries every cut, and must then agree with us."""
 
     def run():
         ours = segmented_regression(x, y, segments=3).segments
