@@ -20,10 +20,13 @@ def rowwise(table, sample=100):
 
 def xi_loop(table, sample=300):
     pairs = np.transpose(np.triu_indices(table.shape[1], 1))
+    sample = min(sample, len(pairs))
 
     def run():
         for both in pairs[:: len(pairs) // sample][:sample]:
-            chatterjeexi(*table[~np.isnan(table[:, both]).any(axis=1)][:, both].T)
+            pair = table[:, both]
+            if len(pair := pair[~np.isnan(pair).any(axis=1)]) > 3:
+                chatterjeexi(*pair.T)
 
     return {"a loop over SciPy's xi": Entrant(run, len(pairs) / sample)}
 

@@ -2,12 +2,15 @@
 
 import importlib
 import sys
+import warnings
 from pathlib import Path
 
 from harness import report
 
 GROUPS = sorted(path.stem.removeprefix("jobs_") for path in Path(__file__).parent.glob("jobs_*.py"))
 
-for group in sys.argv[1:2] or GROUPS:
-    print(f"\n## {group}\n")
-    report(importlib.import_module(f"jobs_{group}").races(), *sys.argv[2:3])
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    for group in sys.argv[1:2] or GROUPS:
+        print(f"\n## {group.capitalize()}\n")
+        report(importlib.import_module(f"jobs_{group}").races(), *sys.argv[2:3])

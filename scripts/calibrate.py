@@ -1,13 +1,15 @@
 """Measure how well the p-values and intervals hold, and print the tables of docs/p-values.md.
 
 python scripts/calibrate.py rates [MEASURE]   false-positive rates over n and kinds of column
-python scripts/calibrate.py deep              the far tail of G-squared's shipped table
+python scripts/calibrate.py deep [ROWS]       the far tail of G-squared's shipped table
 python scripts/calibrate.py structure         block_size and strata
 python scripts/calibrate.py intervals         coverage of the confidence interval
-python scripts/calibrate.py shuffles FILE     discoveries in a table whose columns are shuffled
+python scripts/calibrate.py grid              what G-squared's grid of cuts loses (docs/g-squared.md)
+    python scripts/calibrate.py shuffles FILE     discoveries in a table whose columns are shuffled
 """
 
 import sys
+from itertools import product
 
 import numpy as np
 from make_null_table import simulate
@@ -20,6 +22,7 @@ from gsquared.inference.scheme import Scheme
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.g2.null_table import untied_pvalues
 from gsquared.measures.registry import get_measure
+from gsquared.studies.curves import POWER_CURVES
 from gsquared.tables.columns import as_table
 
 LEVELS = np.array([0.05, 1e-3, 1e-4])
@@ -72,10 +75,12 @@ def rates(name="g2"):
         row(*kinds, *(" / ".join(f"{ratio:.2f}" for ratio in ratios) for ratios in found))
 
 
-def deep():
+def deep(most_rows=2000):
     levels = np.array([0.05, 1e-3, 1e-4, 1e-5, 1e-6])
     row("n", "draws", *levels, "count at 1e-6")
     for n, millions in (10, 40), (12, 100), (16, 60), (23, 100), (60, 60), (225, 20), (2000, 8):
+        if n > int(most_rows):
+            break
         below = np.zeros(len(levels), int)
         for seed in range(1, millions + 1):
             found = untied_pvalues(-np.expm1(-2 * simulate(n, 10**6, seed) / n), n)
@@ -122,6 +127,22 @@ def intervals(trials=200):
                 row(shape, strength, f"{limit:.3f}", n, f"{covered:.0%}", f"{np.mean(high - low):.3f}")
 
 
+def grid(samples=10):
+    rng, everywhere = np.random.default_rng(0), np.linspace(0, 1, 100_001)
+    row("n", "median", "95%", "worst", "the worst's shape")
+    for n in 500, 1000, 8000:
+        errors = []
+        for (name, curve), strength, _ in product(POWER_CURVES.items(), (0.1, 0.5, 0.9), range(samples)):
+            x = rng.random(n)
+            y = curve(x) / curve(everywhere).std() + rng.normal(size=n) * (1 / strength - 1) ** 0.5
+            errors.append((abs(gs.score(x, y) - gs.score(x, y, max_cuts=None)), f"{name}, at {strength}"))
+        row(
+            n,
+            *(f"{error:.2g}" for error in np.quantile([e for e, _ in errors], [0.5, 0.95, 1])),
+            max(errors)[1],
+        )
+
+
 def shuffles(path, count=20):
     values = as_table(path).values
     discoveries, high, below = [], [], []
@@ -135,7 +156,7 @@ def shuffles(path, count=20):
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (rates, deep, structure, intervals, shuffles)}
+    checks = {check.__name__: check for check in (rates, deep, structure, intervals, grid, shuffles)}
     if len(sys.argv) < 2 or sys.argv[1] not in checks:
         sys.exit(__doc__)
     checks[sys.argv[1]](*sys.argv[2:])

@@ -32,6 +32,13 @@ if TYPE_CHECKING:
     from gsquared.measures.registry import measure_names as measure_names
     from gsquared.measures.registry import register as register
     from gsquared.plots.reporting import report as report
+    from gsquared.studies.planning import power as power
+    from gsquared.studies.planning import sample_size as sample_size
+    from gsquared.studies.relationships import Relationship as Relationship
+    from gsquared.studies.relationships import relationship_names as relationship_names
+    from gsquared.studies.relationships import simulate as simulate
+    from gsquared.studies.running import StudyResult as StudyResult
+    from gsquared.studies.running import run_study as run_study
     from gsquared.tables.reading import read_table as read_table
 
 # Imported on first use, so that `import gsquared` and `gsquared --help` wait for nothing.
@@ -57,6 +64,13 @@ _HOMES = {
     "segmented_regression": "api.segmented",
     "SegmentedFit": "api.segmented",
     "FunctionMeasure": "measures.function",
+    "simulate": "studies.relationships",
+    "relationship_names": "studies.relationships",
+    "Relationship": "studies.relationships",
+    "power": "studies.planning",
+    "sample_size": "studies.planning",
+    "run_study": "studies.running",
+    "StudyResult": "studies.running",
     "example": "data",
     "Measure": "measures.protocol",
     "measure_names": "measures.registry",

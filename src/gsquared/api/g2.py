@@ -176,7 +176,7 @@ def _slices(engine: Engine, observed: Observations, predictor: int, penalty: flo
 
 
 def _slice(x: Floats, y: Floats, x_column: Column, y_column: Column) -> Slice:
-    blank = Slice(_natural(x[0], x_column), _natural(x[-1], x_column), len(x), *[math.nan] * 4)
+    blank = Slice(natural_value(x[0], x_column), natural_value(x[-1], x_column), len(x), *[math.nan] * 4)
     finite = np.isfinite(x) & np.isfinite(y)
     if not finite.any():
         return blank
@@ -191,7 +191,7 @@ def _slice(x: Floats, y: Floats, x_column: Column, y_column: Column) -> Slice:
     )
 
 
-def _natural(value: float, column: Column) -> Any:
+def natural_value(value: float, column: Column) -> Any:
     if column.labels:
         return column.labels[int(value)]
     if column.kind is Kind.DATE and math.isfinite(value):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gsquared.api.g2 import Slice, _natural
+from gsquared.api.g2 import Slice, natural_value
 from gsquared.api.observations import NanPolicy, Observations, observe, variable
 from gsquared.measures.g2.cuts import smallest_slice
 from gsquared.measures.options import require_count, require_number
@@ -150,8 +150,8 @@ def segmented_regression(
             lines.anchors[segment]
         )
         return Slice(
-            low=_natural(xs[low], x_column),
-            high=_natural(xs[high - 1], x_column),
+            low=natural_value(xs[low], x_column),
+            high=natural_value(xs[high - 1], x_column),
             n=high - low,
             mean=float(scales[1].outward(problem.y[low:high].mean())),
             intercept=float(intercept),
@@ -161,7 +161,9 @@ def segmented_regression(
 
     return SegmentedFit(
         r2=max(1 - float(misses @ misses) / total, 0.0) if total else math.nan,
-        breakpoints=tuple(_natural(at, x_column) for at in (lines.knots + scales[0].origin) * scales[0].unit),
+        breakpoints=tuple(
+            natural_value(at, x_column) for at in (lines.knots + scales[0].origin) * scales[0].unit
+        ),
         n=rows,
         continuous=bool(continuous),
         segments=tuple(described(segment, *span) for segment, span in enumerate(pairwise(bounds.tolist()))),

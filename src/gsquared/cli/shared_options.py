@@ -59,7 +59,7 @@ class Testing:
 
         try:
             return get_measures(
-                [name.strip() for name in names.split(",")], **dict(map(_name_and_value, self.option or ()))
+                [name.strip() for name in names.split(",")], **dict(map(name_and_value, self.option or ()))
             )
         except TypeError as error:
             raise ValueError(error) from None
@@ -83,7 +83,7 @@ class Workers:
             yield make_executor(self.jobs, client)
 
 
-def _name_and_value(text: str) -> tuple[str, Any]:
+def name_and_value(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals:
         raise ValueError(f"--option takes NAME=VALUE, as in --option margins=raw, not {text!r}.")

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from gsquared.cli.option_groups import with_options
-from gsquared.cli.shared_options import Workers, _name_and_value
+from gsquared.cli.shared_options import Workers, name_and_value
 from gsquared.studies.catalogue import STUDIES
 
 
@@ -48,7 +48,7 @@ class Simulating:
                     f"Write options as in heller:size=3, not {label!r}. Your own code needs --function."
                 )
             try:
-                found[label] = as_measure(name, **dict(map(_name_and_value, options)))
+                found[label] = as_measure(name, **dict(map(name_and_value, options)))
             except TypeError as error:
                 raise ValueError(error) from None
         return found

@@ -78,7 +78,7 @@ def tally(
         if len(beyond) and scheme.n_resamples is None:
             needed, which = np.unique(local_null_of[beyond], return_inverse=True)
             result.log_tail[beyond] = np.maximum(
-                log_tail(np.sort(draws[needed]), which, bars[beyond], measure.squared),
+                log_tail(np.sort(draws[needed]), which, bars[beyond], measure.tail_root),
                 log_floor(measure, block, pairs.take(beyond), most_draws),
             ).clip(-scheme.log_order_count(block.rows))
     return result

@@ -91,7 +91,7 @@ def _against_untied_null(measure: Measure, statistic: Floats, scheme: Scheme, ef
         null = _untied_null(measure, effort.rows, scheme, effort.shared_draws(measure))
     bars = bar_to_match(measure, effort.rows, statistic)
     hits = len(null) - null.searchsorted(bars)
-    tail = log_tail(null[None], np.zeros(len(bars), np.int64), bars, measure.squared)
+    tail = log_tail(null[None], np.zeros(len(bars), np.int64), bars, measure.tail_root)
     tail = np.where(hits, 0.0, tail.clip(-scheme.log_order_count(effort.rows)))
     return Tally(hits, np.full(len(bars), len(null)), tail)
 

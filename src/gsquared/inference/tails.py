@@ -13,19 +13,19 @@ from gsquared.numerics.arrays import Floats, Ints
 _MEETINGS = 10
 
 
-def log_tail(draws: Floats, null_of: Ints, evidence: Floats, squared: bool) -> Floats:
+def log_tail(draws: Floats, null_of: Ints, evidence: Floats, root: int) -> Floats:
     """Extend the tail of null `null_of[i]`, a sorted row of `draws`, out to `evidence[i]`.
 
-    The extension is the lightest exponential, on the scale of a correlation, that lies above all the
+    The extension is the lightest exponential, on the given root of the statistic, that lies above all the
     top draws. Normal, Poisson and exponential tails all fall at least that fast.
     """
     count = draws.shape[1]
     base = min(int(4 * math.sqrt(count)), count // 2)
     top = draws[:, : -base - 1 : -1]
-    if squared:
+    if root > 1:
         origin = np.minimum(draws[:, 0], 0)
-        top = np.sqrt(top - origin[:, None])
-        evidence = np.sqrt(np.maximum(evidence - origin[null_of], 0))
+        top = (top - origin[:, None]) ** (1 / root)
+        evidence = np.maximum(evidence - origin[null_of], 0) ** (1 / root)
     ranks = np.arange(1, base // 4 + 1)
     scale = ((top[:, : len(ranks)] - top[:, -1:]) / np.log(base / ranks)).max(axis=1)[null_of]
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):

@@ -56,8 +56,13 @@ class Measure(ABC, Generic[Prepared]):
 
     @property
     def squared(self) -> bool:
-        """It grows as the square of a weak signal, as r^2 does. Its tail is extrapolated on the root."""
+        """It grows as the square of a weak signal, as r^2 does."""
         return True
+
+    @property
+    def tail_root(self) -> int:
+        """The root of the statistic whose null tail falls at least exponentially, for extrapolation."""
+        return 2 if self.squared else 1
 
     @property
     def min_rows(self) -> int:

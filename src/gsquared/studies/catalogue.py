@@ -10,4 +10,5 @@ STUDIES = {
     "cdc-power": "CDC's power for two variables, and for non-additive sets",
     "cdc-null": "CDC, ACE and RDC on independent data",
     "robustness": "Skew, heavy tails, outliers, counts and zeros",
+    "adaptive": "The adaptive test against every other measure, on curves, patterns and sets",
 }

@@ -154,7 +154,8 @@ def score_block(measure: Measure, block: Block) -> Floats:
         usable[variable // 2] = False
     if usable.any():
         block, pairs = block.narrowed_to(Pairs.consecutive(len(result)).take(usable))
-        result[usable] = evaluate_in_steps(measure, measure.prepare(block), block.rows, pairs, None)[:, 0]
+        prepared = measure.prepare(block)
+        result[usable] = evaluate_in_steps(measure, prepared, block.rows, pairs, None, block.widest)[:, 0]
     return result
 
 

@@ -86,7 +86,7 @@ def run_study(
     ----------
     name : str
         "consistency", "power", "sample-size", "equitability", "penalty", "timing", "cdc-power",
-        "cdc-null" or "robustness".
+        "cdc-null", "robustness" or "adaptive".
     measures : list or dict, optional
         In place of the study's own: names, measures, or functions of x and y. A dict gives their labels.
     add : list or dict

@@ -50,6 +50,11 @@ class Adaptive(Measure[Prepared]):
     def takes_categories(self) -> bool:
         return True
 
+    @property
+    def tail_root(self) -> int:
+        """Averaging over priors squeezes the bulk of the null, which then understates its tail."""
+        return 4
+
     def nanoseconds(self, rows: int) -> float:
         return 800 + 18 * min(rows, MOST_BINS) + 3.0 * rows
 

@@ -98,7 +98,7 @@ def score_pairs(
             soft = softening[response]
             scale = rows / (residual * (1 + soft))
             floor = _EXACT_SLICE * total / residual
-            gain = _slicings(
+            gain = sum_slicings(
                 x, y, edge[: count + 1], weight, cut_weight, soft, scale, floor, best_only, space, links
             )
             gain -= 0.0 if best_only else normaliser
@@ -106,7 +106,7 @@ def score_pairs(
 
 
 @kernel
-def _slicings(
+def sum_slicings(
     x: Floats,
     y: Floats,
     edges: Rows,

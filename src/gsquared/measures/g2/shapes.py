@@ -14,7 +14,7 @@ from gsquared.measures.block import Block, Pairs
 from gsquared.measures.g2.cuts import choose_cuts, count_starts, smallest_slice
 from gsquared.measures.g2.engine import Engine
 from gsquared.measures.g2.measure import G2
-from gsquared.measures.g2.precise import _slicings, workspace
+from gsquared.measures.g2.precise import sum_slicings, workspace
 from gsquared.numerics.arrays import Codes, Flags, Floats, Ints, Rows
 from gsquared.numerics.compiler import index, kernel, reordering_kernel
 from gsquared.numerics.lines import fit_line
@@ -152,7 +152,7 @@ def _classify(
         soft, total = softening[response], residual + slope * spread * slope
         count_starts(edge, end, smallest, links[0])
         scale, floor = rows / (residual * (1 + soft)), 1e-28 * total / residual
-        gain = _slicings(
+        gain = sum_slicings(
             x, y, edge[: end + 1], weights[predictor], cut_weight, soft, scale, floor, True, space, links
         )
         count = index(0)

@@ -1,0 +1,108 @@
+"""The project as a whole: its layers, its manual and its packaging."""
+
+import ast
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+import typer
+
+import gsquared as gs
+from gsquared.cli.main import app
+from gsquared.data import EXAMPLE_PATH
+from gsquared.measures import registry
+
+ROOT = Path(__file__).parents[1]
+SOURCE = ROOT / "src" / "gsquared"
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LAYERS = [
+    "cli",
+    "studies",
+    "plots",
+    "api",
+    "screening",
+    "inference",
+    "measures",
+    "tables",
+    "numerics",
+    "data",
+]
+
+
+def test_imports_point_only_down():
+    upward = []
+    for path in SOURCE.glob("*/**/*.py"):
+        allowed = LAYERS[LAYERS.index(path.relative_to(SOURCE).parts[0]) :]
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                names = [f"{prefix}{alias.name}.".split(".") for alias in node.names]
+                ours = [name[1] for name in names if name[0] == "gsquared" and name[1] != "__version__"]
+                upward += [f"{path.name} imports {layer}" for layer in ours if layer not in allowed]
+    assert upward == []
+
+
+def test_every_public_name_measure_and_option_is_documented():
+    reference = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    public = {name: getattr(gs, name) for name in gs.__all__}
+    assert [name for name, value in public.items() if not value.__doc__] == []
+    options = [
+        option.opts[-1]
+        for command in typer.main.get_command(app).commands.values()
+        for option in command.params
+        if option.opts[-1].startswith("-")
+    ]
+    assert [name for name in [*public, *options] if not re.search(rf"[` ]{name}\b", reference)] == []
+    choosing = (ROOT / "docs" / "choosing.md").read_text(encoding="utf-8")
+    assert [name for name in gs.measure_names() if f"`{name}`" not in choosing] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.filterwarnings("ignore::gsquared.TableWarning")
+def test_examples_run_and_links_resolve(page, tmp_path, monkeypatch, run_cli):
+    """Blocks marked `python`, and gsquared commands in blocks marked `console`, run in order."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(registry, "_MEASURES", dict(registry._MEASURES))
+    shutil.copy(EXAMPLE_PATH, "weather.csv")
+    text, names = page.read_text(encoding="utf-8"), {"__name__": __name__}
+    for language, block in re.findall(r"^```(python|console)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        if language == "python":
+            exec(block, names)
+        for command in re.findall(r"^\$ gsquared (.*)", block, re.MULTILINE):
+            result = run_cli(*shlex.split(command))
+            assert result.status == 0, result.err
+    links = re.findall(r"\]\((?!http)([^)#]+)", text)
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_with_no_extras_runs_outside_the_checkout(source, tmp_path):
+    venv.create(tmp_path / "venv", with_pip=True)
+    programs = tmp_path / "venv" / ("Scripts" if os.name == "nt" else "bin")
+    wanted = f"git+{ROOT.as_uri()}"
+    if source == "wheel":
+        subprocess.run([programs / "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, ROOT], check=True)
+        wanted = next(tmp_path.glob("*.whl"))
+    subprocess.run([programs / "pip", "install", "-q", wanted], check=True)
+    command = [programs / "gsquared", "screen", "--example"]
+    done = subprocess.run([*command, "--report", "out.html"], cwd=tmp_path, capture_output=True, text=True)
+    assert "date,temp_max,1461,0.77" in done.stdout and (tmp_path / "out.html").exists()
+    failed = subprocess.run(
+        [*command, "--scheduler", "127.0.0.1:1"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert failed.returncode == 1 and "dask extra" in failed.stderr
+
+
+def test_one_measure_imports_no_other():
+    code = "import sys, gsquared as gs; gs.score(range(9), range(9), 'pearson'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert [
+        name for name in loaded if re.match(r"gsquared\.measures\.(g2|mic|ace|distance)|polars", name)
+    ] == []
