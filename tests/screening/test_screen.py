@@ -69,7 +69,7 @@ def test_small_overlaps_get_a_reason_and_come_last(table):
         table[name][: 40 - overlap] = np.nan
     table["a"][40:] = np.nan
     frame = gs.screen(table)
-    assert frame.tail(4).select("y", "n").rows() == [("e", 0), ("f", 1), ("g", 2), ("h", 3)]
+    assert frame.tail(4).select("y", "n").rows() == [("h", 3), ("g", 2), ("f", 1), ("e", 0)]
     assert frame.tail(4)["note"].str.contains("too few").all() and frame["statistic"].null_count() == 4
     assert frame["qvalue"][:62].to_list() == pytest.approx(false_discovery_control(frame["pvalue"][:62]))
 

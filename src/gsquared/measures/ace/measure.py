@@ -24,6 +24,11 @@ class ACE(Measure[Engine]):
     def symmetric(self) -> bool:
         return False
 
+    @property
+    def tail_root(self) -> int:
+        """On a few distinct values the smoother now and then fits very well, which lengthens the tail."""
+        return 4
+
     def nanoseconds(self, rows: int) -> float:
         return 1000 + 120.0 * rows
 

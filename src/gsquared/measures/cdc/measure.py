@@ -55,8 +55,8 @@ class CDC(Measure[Any]):
         return self.cdf == "empirical"
 
     @property
-    def squared(self) -> bool:
-        return self.comparison.squared
+    def tail_root(self) -> int:
+        return self.comparison.tail_root
 
     @property
     def min_rows(self) -> int:
