@@ -54,6 +54,17 @@ class Race:
     target: float | None = None  # the least ratio of the fastest peer's time to ours
 
 
+def once(run):
+    """Too long to repeat, and timed after a warm-up on other jobs."""
+
+    def timed():
+        start = time.perf_counter()
+        run()
+        return time.perf_counter() - start
+
+    return Entrant(timed, times_itself=True)
+
+
 def seconds(entrant, budget=0.3):
     """The best of several runs. The first also warms up, so it only counts if it is the best."""
     entrant = entrant if isinstance(entrant, Entrant) else Entrant(entrant)

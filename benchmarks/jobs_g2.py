@@ -95,6 +95,15 @@ def pairs(rng):
     )
 
 
+def kernel(rng):
+    """Permutations of one pair, where the work is nearly all in the lanes kernel."""
+    x, y = rng.normal(size=(2, 225))
+    starts, ends = np.meshgrid(*[np.r_[0, 15:211, 225]] * 2)
+    slices = 2 * 4096 * np.count_nonzero(ends - starts >= 15)
+    test = partial(gs.independence_test, x, y, n_resamples=4096)
+    yield Race("g2 kernel, a billion slices at n = 225", Entrant(test, 1e9 / slices))
+
+
 def races():
-    for group in screens, untuned, pairs:
+    for group in kernel, screens, untuned, pairs:
         yield from group(np.random.default_rng(0))

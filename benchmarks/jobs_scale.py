@@ -1,29 +1,17 @@
-"""Genome scale. These take about a quarter of an hour on two cores."""
+"""Genome scale. These take about ten minutes on two cores."""
 
 import math
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import Entrant, Process, Race
+from harness import Entrant, Process, Race, once
 from workloads import installed, table
 
 import gsquared as gs
-
-
-def once(run):
-    """Too long to repeat, and timed after a warm-up on other jobs."""
-
-    def timed():
-        start = time.perf_counter()
-        run()
-        return time.perf_counter() - start
-
-    return timed
 
 
 def idle(shared, task):
@@ -52,8 +40,8 @@ def on_a_cluster(distributed, top):
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.Client(n_workers=2, threads_per_worker=1, **loopback) as client:
         top(table(100, 1000), client=client)
-        long = table(300, 4500)
-        threads = {"two threads": Entrant(once(partial(top, long, n_jobs=2)), times_itself=True)}
-        workers = Entrant(once(partial(top, long, client=client)), times_itself=True)
-        yield Race("4,500 columns x 300 rows, two Dask workers", workers, threads, 0.85)
+        long = table(300, 4000)
+        threads = {"two threads": once(partial(top, long, n_jobs=2))}
+        workers = once(partial(top, long, client=client))
+        yield Race("4,000 columns x 300 rows, two Dask workers", workers, threads, 0.85)
         yield Race("1,000 empty Dask tasks", lambda: list(Cluster(client).map(idle, None, np.arange(1000))))

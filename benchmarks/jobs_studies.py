@@ -1,15 +1,17 @@
 """Segmented regression against ruptures, and the simulation engine against a loop over data sets."""
 
 import time
+from functools import partial
 
 import numpy as np
 import ruptures
-from harness import Entrant, Race
+from harness import Entrant, Race, once
 from scipy import stats
 
 from gsquared.api.segmented import segmented_regression
 from gsquared.studies.planning import power
 from gsquared.studies.relationships import simulate
+from gsquared.studies.running import run_study
 
 
 def _bent(rng, n):
@@ -56,6 +58,8 @@ def races():
             yield Race(
                 f"{label}, n = {n:,}", lambda x=x, y=y, options=options: segmented_regression(x, y, **options)
             )
+    curves = partial(run_study, "power", measures=["g2t-paper", "g2m-paper", "g2"])
+    yield Race("the three G-squared power curves, on every core", once(curves))
     yield Race(
         "power of Pearson's test, 2,000 data sets",
         lambda: power("linear", 0.03, 225, "pearson", n_jobs=1),

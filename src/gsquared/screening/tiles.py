@@ -11,7 +11,7 @@ from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
 
 # A tile is long enough to hide its overhead, and there are enough of them to keep every thread busy.
-_SHORTEST_NANOSECONDS, _LONGEST_NANOSECONDS, _TILES = 4e6, 2e8, 64
+_SHORTEST_NANOSECONDS, _LONGEST_NANOSECONDS, _TILES = 4e6, 2e8, 32
 _TILES_WITH_GAPS = 6
 _MOST_PAIRS = 256 * 256
 _ELEMENTS = 8_000_000  # in a tile's copy of its variables
