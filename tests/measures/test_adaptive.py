@@ -3,12 +3,14 @@ import itertools
 import naive_g2
 import numpy as np
 import pytest
+from calibrate import false_positive_rates
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
 from scipy.stats import norm
 
 import gsquared as gs
+from gsquared.measures.registry import get_measure
 
 K = np.arange(1, 57)
 FINE = (np.arange(400_000) + 0.5) / 400_000
@@ -197,3 +199,8 @@ def test_more_columns_than_rows(rng):
     y[:, 77] = x[:, 5] + 0.1 * y[:, 77]
     result = gs.independence_test(x, y, n_resamples=9)
     assert result.pvalue == 0.1 and result.details == {"x_columns": ["x[5]"], "y_columns": ["y[77]"]}
+
+
+def test_mostly_zero_columns_get_no_pvalue_that_is_too_small(rng):
+    ratios = false_positive_rates(get_measure("adaptive"), 225, ("80% zeros",) * 2, rng, 4, 8000, seeds=20)
+    assert (ratios <= 1.2).all()

@@ -37,8 +37,7 @@ def log_tail(draws: Floats, null_of: Ints, evidence: Floats, root: int) -> Float
 def log_floor(measure: Measure, block: Block, pairs: Pairs, draws: int) -> Floats:
     """The least log p-value that extrapolation may give each pair: 0 if the draws are too few for any."""
     largest = np.maximum.reduceat(block.ties.largest, block.starts[:-1])
-    # To a measure that sees values, one outlier on each side can matter as much as all the other rows.
-    rare = np.maximum(block.rows - largest, 1.0) if measure.rank_based else np.ones(block.size)
+    rare = np.maximum(np.minimum.reduceat(measure.influential_rows(block), block.starts[:-1]), 1.0)
     seen = draws * rare[pairs.x] * rare[pairs.y] >= _MEETINGS * block.rows
     # Shuffling equal values among themselves changes nothing, so at least that many orders match the data.
     tied = np.where(block.widths == 1, largest, 1)

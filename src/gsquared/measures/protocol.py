@@ -115,6 +115,13 @@ class Measure(ABC, Generic[Prepared]):
         """For a rank-based measure, the columns whose ties are light enough to borrow the untied null."""
         return block.ties.key == 0
 
+    def influential_rows(self, block: Block) -> Rows:
+        """For each column, the fewest rows that can sway the statistic. Few make the null's tail jump.
+
+        To a measure that sees values, one outlier can matter as much as all the other rows.
+        """
+        return block.rows - block.ties.largest if self.rank_based else np.ones(len(block.values), np.int32)
+
     def known_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
         """P-values from a null distribution that holds far into the tail. NaN asks for permutations."""
         return np.full(pairs.size, np.nan)

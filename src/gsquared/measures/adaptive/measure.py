@@ -67,6 +67,10 @@ class Adaptive(Measure[Prepared]):
     def nearly_untied(self, block: Block) -> Flags:
         return (block.ties.distinct >= min(0.7 * block.rows, 100)) & (block.ties.largest <= 0.15 * block.rows)
 
+    def influential_rows(self, block: Block) -> Rows:
+        """Where one value dominates, the squared score rests on the few most extreme rows."""
+        return np.where(block.ties.largest > block.rows / 2, 1, super().influential_rows(block))
+
     def objections(self, block: Block) -> dict[int, str]:
         unusable = [
             column for column in np.flatnonzero(block.categorical) if not len(_levels(block.values[column]))
