@@ -18,7 +18,7 @@ PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python
 # Each task's extras, and the modules that it runs.
 TASKS = {
     "example": ("", [["gsquared", "screen", "--example"]]),
-    "test": ("[test]", [["pytest", "-q", "-n", "auto", "--maxprocesses", "4", "--dist", "loadgroup"]]),
+    "test": ("[test]", [["pytest", "-q", "-n", "auto", "--maxprocesses", "4"]]),
     "lint": ("[lint,test]", [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]]),
 }
 

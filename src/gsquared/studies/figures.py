@@ -48,7 +48,11 @@ def series(table: pl.DataFrame, part: pl.DataFrame, by: str) -> Iterator[tuple[d
     for (label,), rows in part.partition_by(by, as_dict=True).items():
         place = labels.index(label)
         yield (
-            {"label": plain(label), "color": f"C{place % 10}", "linestyle": "--" if place >= 10 else "-"},
+            {
+                "label": plain(label),
+                "color": f"C{place % 10}",
+                "linestyle": ("-", "--", ":")[place // 10 % 3],
+            },
             rows,
         )
 

@@ -12,9 +12,9 @@ from gsquared.measures.g2 import lanes, precise
 from gsquared.measures.g2.cuts import Cuts, choose_cuts, smallest_slice
 from gsquared.measures.g2.margins import normal_margins, raw_margins
 from gsquared.numerics.arrays import Floats, Ints, Rows, Singles
+from gsquared.numerics.matching import or_own_order
 
 AUTO_PENALTIES = np.arange(1, 9) / 2
-_OWN_ORDER = np.empty((1, 0), np.int32)
 
 
 class Fits(NamedTuple):
@@ -84,7 +84,7 @@ class Engine:
         space: tuple[Floats, Rows] | None = None,
     ) -> Fits:
         rows, edges = self.block.rows, self.cuts.edges.shape[1]
-        orders = _OWN_ORDER if orders is None else orders
+        orders = or_own_order(orders)
         shape = pairs.size, len(orders)
         fits = Fits(np.full(shape, np.nan), np.empty(shape))
         weights = (max(rows ** (-value / 2), 1e-300) for value in (penalty, prior_penalty))
