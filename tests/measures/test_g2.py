@@ -95,6 +95,17 @@ def test_raw_margins_with_a_huge_outlier(side, outlier, rng):
     assert (fit.g2t, fit.g2m) == pytest.approx(naive_g2.g2(*data, "raw")[:2], abs=1e-9)
 
 
+def test_raw_margins_are_right_or_refuse_however_far_out_an_outlier_lies(rng):
+    x, y = rng.normal(size=(2, 200))
+    near, far = (
+        gs.score(np.append(x[1:], value), y, margins="raw", direction="y|x") for value in (1e12, 1e120)
+    )
+    assert far == pytest.approx(near, abs=1e-9)
+    for value in 1e200, -1.7e308:
+        with pytest.raises(ValueError, match="x spans over 130 powers of ten"):
+            gs.score(np.append(x[1:], value), y, margins="raw")
+
+
 def test_raw_margins_resolve_tiny_noise_on_a_broken_line(rng):
     x = np.linspace(-1, 1, 20)
     y = np.abs(x) + 1e-6 * rng.normal(size=20)

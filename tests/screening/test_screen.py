@@ -119,6 +119,8 @@ def test_mistakes_name_the_remedy(table):
         gs.screen(table, measure="gg2")
     with pytest.raises(ValueError, match="x has 3 rows and y has 4"):
         gs.score([1, 2, 3], [1, 2, 3, 4])
+    with pytest.raises(ValueError, match="strata is missing in every row"):
+        gs.screen(table, strata=np.full(80, np.nan))
     for bad in {"top": 0}, {"n_jobs": 0}, {"correction": "x"}, {"block_size": 0}, {"n_resamples": 0.5}:
         with pytest.raises(ValueError, match=next(iter(bad))):
             gs.screen(table, **bad)

@@ -80,7 +80,8 @@ def lay_out(
     block, codes = as_block(tables, np.cumsum([0, *widths])), None
     if (batches := _column_or_values(strata, table, "strata")) is not None:
         require_same_rows(table, batches, "The table", "strata")
-        codes = stratum_codes(batches)
+        if ((codes := stratum_codes(batches)) < 0).all():
+            raise ValueError("strata is missing in every row. Give each row its group.")
         block.values, codes = block.values.compress(codes >= 0, axis=1), codes[codes >= 0]
     return Layout(tables, block, names, whole, codes, said)
 

@@ -4,8 +4,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from gsquared.measures.block import Block
-from gsquared.numerics.arrays import Floats
+from gsquared.numerics.arrays import Flags, Floats
 from gsquared.numerics.scores import normal_scores, quantile_densities
+
+_SMALLEST_GAP = 1e-130
 
 
 def normal_margins(block: Block) -> tuple[Floats, Floats, Floats]:
@@ -28,6 +30,13 @@ def raw_margins(block: Block) -> tuple[Floats, Floats, Floats]:
     for column in block.ties.key.nonzero()[0]:
         hidden[column] = _variance_within_ties(block.sorted.values[column])
     return by_row, ordered, hidden / (1 - hidden)
+
+
+def too_wide(block: Block) -> Flags:
+    """Columns with a gap so small beside their largest value that its square would underflow."""
+    ordered = block.sorted.values / 2
+    gaps, largest = np.diff(ordered), np.maximum(-ordered[:, :1], ordered[:, -1:])
+    return ((gaps > 0) & (gaps < largest * _SMALLEST_GAP)).max(axis=1)
 
 
 def _variance_within_ties(ordered: Floats) -> float:

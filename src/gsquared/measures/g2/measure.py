@@ -11,6 +11,7 @@ from gsquared.measures.g2 import lanes
 from gsquared.measures.g2.categories import score_categories
 from gsquared.measures.g2.cuts import smallest_slice
 from gsquared.measures.g2.engine import Engine
+from gsquared.measures.g2.margins import too_wide
 from gsquared.measures.g2.null_table import tabled_pvalues
 from gsquared.measures.options import require_choice, require_count, require_number
 from gsquared.measures.protocol import Measure
@@ -74,6 +75,12 @@ class G2(Measure[Engine]):
 
     def rounding(self, rows: int) -> tuple[float, float]:
         return 2e-5, min(5e-6, 2e-3 / rows)
+
+    def objections(self, block: Block) -> dict[int, str]:
+        if self.rank_based:
+            return {}
+        reason = "spans over 130 powers of ten, too many for raw margins: use the default, or take logs"
+        return dict.fromkeys(np.flatnonzero(too_wide(block)).tolist(), reason)
 
     def prepare(self, block: Block) -> Engine:
         return Engine.prepare(block, self.rank_based, self.max_cuts)
