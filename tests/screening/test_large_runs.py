@@ -4,13 +4,17 @@ import errno
 import json
 import multiprocessing
 import os
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
+from reference_data import FOLDER
 
 import gsquared as gs
 from gsquared.screening.store import MANIFEST
@@ -167,6 +171,8 @@ def test_a_cluster_gives_the_same_even_when_a_worker_is_killed(table, whole, run
     ):
         assert gs.screen(table, client=client).equals(whole)
         assert gs.matrix(table, client=client).equals(gs.matrix(table))
+        study = partial(gs.run_study, "cdc-null", measures=["g2"], replications=20)
+        assert study(client=client).tables["cdc-null"].equals(study().tables["cdc-null"])
         command = "screen", "--example", "--top", "3", "--no-pvalues"
         assert run_cli(*command, "--scheduler", cluster.scheduler_address).out == run_cli(*command).out
         victims = [next(iter(client.run(os.getpid).values()))]
@@ -176,3 +182,13 @@ def test_a_cluster_gives_the_same_even_when_a_worker_is_killed(table, whole, run
                 os.kill(victims.pop(), 9)
 
         assert gs.screen(table, client=client, progress=kill_a_worker).equals(whole)
+
+
+def test_a_stored_checkpoint_of_format_1_opens_whole(tmp_path, monkeypatch):
+    expected = gs.screen(gs.example(), n_resamples=19)
+    shutil.copytree(FOLDER / "checkpoint-format-1", tmp_path / "stored")
+    monkeypatch.setattr(
+        "gsquared.screening.driver.score_tile", lambda *task: pytest.fail("a tile was redone")
+    )
+    found = gs.screen(gs.example(), n_resamples=19, checkpoint=tmp_path / "stored")
+    assert_frame_equal(found, expected, abs_tol=1e-5)
