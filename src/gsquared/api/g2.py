@@ -13,6 +13,7 @@ from gsquared.measures.g2.engine import Engine
 from gsquared.measures.g2.measure import DIRECTIONS, G2, Direction, G2m, Margins, Penalty
 from gsquared.measures.g2.precise import fit_line
 from gsquared.numerics.arrays import Floats
+from gsquared.numerics.standardising import exact_unit
 from gsquared.tables.names import printable
 from gsquared.tables.table import Column, Kind
 
@@ -182,7 +183,7 @@ def _slice(x: Floats, y: Floats, x_column: Column, y_column: Column) -> Slice:
         return blank
     x, y = x[finite], y[finite]
     # Squares of the values themselves could overflow.
-    x_unit, y_unit = (math.ldexp(0.5, math.frexp(np.abs(values).max())[1]) for values in (x, y))
+    x_unit, y_unit = exact_unit(x), exact_unit(y)
     mean_x, mean_y, _, slope, residual = fit_line(x / x_unit, y / y_unit, 0, len(x))
     mean, slope = mean_y * y_unit + y_column.offset, slope * y_unit / x_unit
     intercept = mean - slope * (mean_x * x_unit + x_column.offset)

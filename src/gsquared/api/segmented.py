@@ -16,6 +16,7 @@ from gsquared.measures.segmented.continuous import best_chain, penalised_chain
 from gsquared.measures.segmented.exact import Problem, best_split, penalised_split
 from gsquared.numerics.arrays import Floats, Rows
 from gsquared.numerics.lines import fit_line
+from gsquared.numerics.standardising import exact_unit
 from gsquared.tables.table import Column, Kind
 
 _MAX_CUTS = 100_000
@@ -33,7 +34,7 @@ class _Scale:
 
     @classmethod
     def of(cls, values: Floats, column: Column) -> "_Scale":
-        unit = math.ldexp(0.5, math.frexp(np.abs(values).max())[1])
+        unit = exact_unit(values)
         return cls(column, unit, float(np.median(values / unit)))
 
     def inward(self, values: Floats) -> Floats:

@@ -15,6 +15,7 @@ from gsquared.numerics.interrupt import stop_if_asked
 from gsquared.numerics.matching import or_own_order
 from gsquared.numerics.shuffling import inverted
 from gsquared.numerics.simd import aligned_empty, element
+from gsquared.numerics.standardising import near_one
 from gsquared.numerics.wide_tree import add_at, total_below, tree_size
 
 # Distances this close are equal: on a lattice such as 0.1, 0.2, 0.3 they differ only by rounding.
@@ -86,7 +87,7 @@ class HHG(Measure[Block | Lines]):
 def _score_sets(x: Floats, y: Floats, orders: Rows) -> Floats:
     rows, totals = x.shape[1], np.zeros(len(orders))
     everyone, scratch = np.arange(rows, dtype=np.int32), Scratch.of(rows)
-    x, y = (np.ldexp(side, -np.frexp(np.abs(side).max())[1]).T.copy() for side in (x, y))
+    x, y = (near_one(side, np.abs(side).max()).T.copy() for side in (x, y))
     blocks = np.array_split(everyone, math.ceil(rows**2 / _RANKS_A_BLOCK))
     kept = None
     if len(orders) > 1 and rows**2 <= _MOST_RANKS_KEPT:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gsquared.numerics.arrays import Floats, Rows
-from gsquared.numerics.compiler import kernel
-from gsquared.numerics.sorting import Sorted
+from gsquared.numerics.compiler import index, kernel
+from gsquared.numerics.sorting import Sorted, run_end
 
 
 class Ranks(NamedTuple):
@@ -32,9 +32,7 @@ def _rank(order: Rows, ordered: Floats, below: Rows, up_to: Rows) -> None:
     for column in range(len(order)):
         values, start = ordered[column], 0
         while start < rows:
-            stop = start + 1
-            while stop < rows and values[stop] == values[start]:
-                stop += 1
+            stop = run_end(values, index(start))
             for position in range(start, stop):
                 row = np.uint32(order[column, position])
                 below[column, row], up_to[column, row] = start, stop

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from gsquared.numerics.arrays import Floats, Rows
-from gsquared.numerics.compiler import kernel
-from gsquared.numerics.sorting import Sorted
+from gsquared.numerics.compiler import index, kernel
+from gsquared.numerics.sorting import Sorted, run_end
 
 _LARGEST_CACHED = 20_000
 
@@ -51,9 +51,7 @@ def _assign(
             score[position] = (density[position] - density[position + 1]) * rows
         start = 0
         while repeats:
-            stop = start + 1
-            while stop < rows and value[stop] == value[start]:
-                stop += 1
+            stop = run_end(value, index(start))
             if stop - start > 1:
                 shared = (density[start] - density[stop]) * rows / (stop - start)
                 for position in range(start, stop):

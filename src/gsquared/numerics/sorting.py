@@ -69,6 +69,15 @@ def _unpack(values: Floats, row_mask: int, keys: Ints, first: int, order: Rows, 
     return len(values)
 
 
+@kernel
+def run_end(ordered: Floats, start: int) -> int:
+    """The position after the run of equal values that begins at `start`."""
+    stop = start + 1
+    while stop < len(ordered) and ordered[stop] == ordered[start]:
+        stop += 1
+    return stop
+
+
 def tie_patterns(ordered: Floats) -> Ties:
     count = len(ordered)
     ties = Ties(np.zeros(count, np.uint64), np.ones(count, np.int32), np.empty(count, np.int32))

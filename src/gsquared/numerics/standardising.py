@@ -12,6 +12,16 @@ from gsquared.numerics.simd import DOUBLE_LANES, aligned_empty
 _ALL_BUT_SIGN = 2**63 - 1
 
 
+def near_one(values: Floats, largest: Any) -> Floats:
+    """The values times the power of two that brings `largest` just under 1, which changes no digit."""
+    return np.ldexp(values, -np.frexp(largest)[1])
+
+
+def exact_unit(values: Floats) -> float:
+    """A power of two as large as the values, to divide them by before squaring."""
+    return math.ldexp(0.5, math.frexp(np.abs(values).max())[1])
+
+
 def padded_length(rows: int) -> int:
     """The least whole number of vectors that holds this many values, in values."""
     return rows + -rows % DOUBLE_LANES

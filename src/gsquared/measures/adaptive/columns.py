@@ -14,6 +14,7 @@ from gsquared.numerics.matching import or_own_order
 from gsquared.numerics.scores import normal_scores
 from gsquared.numerics.simd import DOUBLE_LANES as LANES
 from gsquared.numerics.simd import aligned_empty, element, lane_max, lane_sum, load, maximum, splat, store
+from gsquared.numerics.sorting import run_end
 
 # The responses: the score and its square, of y against the cells of x and then the reverse.
 _RESPONSES = 4
@@ -83,9 +84,7 @@ def _fill(
         square_scale = 1 / math.sqrt(left) if left > 1e-9 * fourth and scale else 0.0
         count, start, last_bin = 0, 0, -1
         while start < rows:
-            stop = start + 1
-            while stop < rows and values[stop] == values[start]:
-                stop += 1
+            stop = run_end(values, index(start))
             own_bin = (start + stop) * bins // (2 * rows)
             if own_bin != last_bin:
                 edge[count], count, last_bin = start * bins / rows, count + 1, own_bin

@@ -25,7 +25,7 @@ from gsquared.numerics.simd import (
     store,
     where_less,
 )
-from gsquared.numerics.standardising import padded_length
+from gsquared.numerics.standardising import near_one, padded_length
 
 MOST_ROWS = 100_000
 STRIP = 256  # columns of a matrix; a multiple of the vector's lanes
@@ -62,7 +62,7 @@ def near_origin(block: Block) -> Floats:
 
     def rescaled(values: Floats) -> Floats:
         largest = np.maximum.reduceat(np.abs(values).max(axis=1), block.starts[:-1])
-        return np.ldexp(values, -np.frexp(largest)[1].repeat(block.widths)[:, None])
+        return near_one(values, largest.repeat(block.widths)[:, None])
 
     values, middle = rescaled(block.values), block.rows // 2
     return rescaled(values - np.partition(values, middle, axis=1)[:, middle, None])

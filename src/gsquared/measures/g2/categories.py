@@ -13,6 +13,7 @@ from gsquared.measures.g2.engine import Engine
 from gsquared.numerics.arrays import Floats, Ints, Rows
 from gsquared.numerics.compiler import index, kernel
 from gsquared.numerics.shuffling import inverted
+from gsquared.numerics.sorting import run_end
 
 
 def score_categories(engine: Engine, pairs: Pairs, orders: Rows | None) -> Floats:
@@ -37,14 +38,6 @@ def score_categories(engine: Engine, pairs: Pairs, orders: Rows | None) -> Float
         _group_by_group(order, labels, block.values, *some, orders, counts, result)
         statistic[chosen] = result
     return statistic
-
-
-@kernel
-def _level_end(labels: Floats, start: int) -> int:
-    stop = start + 1
-    while stop < len(labels) and labels[stop] == labels[start]:
-        stop += 1
-    return stop
 
 
 @kernel
@@ -74,7 +67,7 @@ def _number_by_group(
         for draw in range(len(orders)):
             levels, start, residual = 0, index(0), 0.0
             while start < rows:
-                stop = _level_end(label, start)
+                stop = run_end(label, start)
                 origin = values[orders[draw, rank_row[start]]]
                 first = second = 0.0
                 for position in range(start, stop):
@@ -134,7 +127,7 @@ def _group_by_group(
         for draw in range(len(orders)):
             log_ratio, start = 0.0, index(0)
             while start < rows:
-                stop = _level_end(label, start)
+                stop = run_end(label, start)
                 for position in range(start, stop):
                     cell[int(code[orders[draw, rank_row[position]]])] += 1
                 for position in range(start, stop):
@@ -156,7 +149,7 @@ def _level_sizes(labels: Floats) -> Ints:
     sizes = np.zeros((2, int(math.sqrt(2 * len(labels))) + 1), np.int64)
     found, start = 0, index(0)
     while start < len(labels):
-        stop = _level_end(labels, start)
+        stop = run_end(labels, start)
         slot = 0
         while slot < found and sizes[0, slot] != stop - start:
             slot += 1

@@ -6,6 +6,7 @@ from scipy.special import ndtri
 from gsquared.measures.block import Block
 from gsquared.numerics.arrays import Flags, Floats
 from gsquared.numerics.scores import normal_scores, quantile_densities
+from gsquared.numerics.standardising import near_one
 
 _SMALLEST_GAP = 1e-130
 
@@ -20,10 +21,10 @@ def raw_margins(block: Block) -> tuple[Floats, Floats, Floats]:
     """Values by row, values in order, and each column's softening."""
     ordered = block.sorted.values
     # A power of two changes no digit, and the median is an origin that no outlier can drag away.
-    shrink = -np.frexp(np.maximum(-ordered[:, :1], ordered[:, -1:]))[1]
-    ordered = np.ldexp(ordered, shrink)
+    largest = np.maximum(-ordered[:, :1], ordered[:, -1:])
+    ordered = near_one(ordered, largest)
     median = ordered[:, [block.rows // 2]]
-    by_row = np.ldexp(block.values, shrink)
+    by_row = near_one(block.values, largest)
     by_row -= median
     ordered -= median
     hidden = np.zeros(len(ordered))

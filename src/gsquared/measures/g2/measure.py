@@ -23,7 +23,7 @@ Direction = Literal["both", "y|x", "x|y"]
 Penalty = float | Literal["auto"]
 
 DIRECTIONS = ("y|x", "x|y")
-# Lanes and single pairs round differently, so directions closer than this are a draw, which goes to y|x.
+# Directions closer than this differ only by rounding. The draw goes to y|x.
 _DRAW = 1e-9
 
 
