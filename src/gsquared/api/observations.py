@@ -60,7 +60,7 @@ def observe(x: Any, y: Any, nan_policy: NanPolicy = "omit", strata: Any = None) 
     if nan_policy == "raise":
         refuse_missing(*tables, *([] if strata is None else [strata]))
     missing = np.isnan(block.values)
-    if codes is not None or missing.any():
+    if codes is not None or np.count_nonzero(missing):
         kept = ~missing.any(axis=0) & (True if codes is None else codes >= 0)
         block.values, codes = block.values.compress(kept, axis=1), None if codes is None else codes[kept]
     return Observations(block, (tables[0].columns, tables[1].columns), codes)

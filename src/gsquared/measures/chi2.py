@@ -11,8 +11,9 @@ from gsquared.measures.block import Block, Pairs
 from gsquared.measures.options import require_count, require_number
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Codes, Floats, Ints, Rows
-from gsquared.numerics.compiler import kernel
+from gsquared.numerics.compiler import index, kernel
 from gsquared.numerics.matching import or_own_order
+from gsquared.numerics.sorting import run_end
 
 _MOST_BINS, _MOST_DEFAULT_BINS, _ROWS_PER_CELL = 256, 10, 5
 # Tables this full and this large follow the chi-squared distribution far into the tail.
@@ -59,7 +60,7 @@ class ChiSquared(Measure[Binned]):
     def evaluate(self, prepared: Binned, pairs: Pairs, orders: Rows | None) -> Floats:
         orders = or_own_order(orders)
         result, cells = np.empty((pairs.size, len(orders))), np.empty(prepared.sizes.shape[1] ** 2, np.int32)
-        _score(*prepared, np.ascontiguousarray(pairs.x), np.ascontiguousarray(pairs.y), orders, cells, result)
+        _score(*prepared, *pairs, orders, cells, result)
         return result
 
     def known_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
@@ -77,15 +78,14 @@ class ChiSquared(Measure[Binned]):
 def _bin(order: Rows, ordered: Floats, codes: Codes, sizes: Floats) -> None:
     rows, bins = order.shape[1], sizes.shape[1]
     for column in range(len(order)):
-        start = code = 0
-        for stop in range(1, rows + 1):
-            if stop == rows or ordered[column, stop] != ordered[column, start]:
-                while (start + stop) * bins >= 2 * rows * (code + 1):
-                    code += 1
-                for place in range(start, stop):
-                    codes[column, np.uint32(order[column, place])] = code
-                sizes[column, code] += stop - start
-                start = stop
+        start = 0
+        while start < rows:
+            stop = run_end(ordered[column], index(start))
+            code = (start + stop) * bins // (2 * rows)
+            for place in range(start, stop):
+                codes[column, np.uint32(order[column, place])] = code
+            sizes[column, code] += stop - start
+            start = stop
 
 
 @kernel

@@ -8,7 +8,7 @@ from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
 from gsquared.numerics.compiler import reordering_kernel
-from gsquared.numerics.matching import Runs, find_runs, match, or_own_order
+from gsquared.numerics.matching import Runs, find_runs, in_order_of, or_own_order
 from gsquared.numerics.quadrants import Scratch, count_quadrants, quadrant_scratch
 from gsquared.numerics.simd import element
 
@@ -56,7 +56,7 @@ def _hoeffding(runs: Runs, xs: Ints, ys: Ints, orders: Rows, scratch: Scratch, r
         x, y = xs[pair], ys[pair]
         x_start, x_stop, y_start, y_stop = start[x], stop[x], start[y], stop[y]
         for draw in range(len(orders)):
-            match(order[x], position[y], orders[draw], matched)
+            in_order_of(order[x], position[y], orders[draw], matched)
             count_quadrants(matched, tied[x] | tied[y], x_stop, y_start, y_stop, tree, quarters)
             total = 0.0
             for place in range(len(matched)):

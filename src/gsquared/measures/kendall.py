@@ -9,7 +9,7 @@ from gsquared.measures.pearson import Spearman, normal_theory_holds
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Floats, Ints, Rows
 from gsquared.numerics.compiler import kernel
-from gsquared.numerics.matching import Runs, find_runs, match, or_own_order
+from gsquared.numerics.matching import Runs, find_runs, in_order_of, or_own_order
 from gsquared.numerics.quadrants import Scratch, count_quadrants, quadrant_scratch
 
 
@@ -69,7 +69,7 @@ def _tau(runs: Runs, xs: Ints, ys: Ints, orders: Rows, scratch: Scratch, result:
             y_untied += start[y, place]
         most = np.sqrt(float(x_untied) * float(y_untied))
         for draw in range(len(orders)):
-            match(order[x], position[y], orders[draw], matched)
+            in_order_of(order[x], position[y], orders[draw], matched)
             count_quadrants(matched, tied[x] | tied[y], stop[x], start[y], stop[y], tree, quarters)
             # A concordant pair holds 4 quarters in all, a tied one 2 and a discordant one none.
             excess = -rows * (rows - 1)

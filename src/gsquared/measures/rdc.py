@@ -12,7 +12,7 @@ from gsquared.measures.options import require_count, require_number
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
 from gsquared.numerics.compiler import kernel, reordering_kernel
-from gsquared.numerics.matching import match, or_own_order
+from gsquared.numerics.matching import in_order_of, or_own_order
 from gsquared.numerics.ranks import rank_columns
 from gsquared.numerics.shuffling import inverted
 from gsquared.numerics.simd import element
@@ -180,7 +180,7 @@ def _multiply(
     for pair in range(len(xs)):
         x, y = xs[pair], ys[pair]
         for draw in range(len(orders)):
-            match(order[x], place[y], orders[draw], matched)
+            in_order_of(order[x], place[y], orders[draw], matched)
             for j in range(size[y]):
                 vector = vectors[first[y] + j]
                 for row in range(len(moved)):

@@ -9,7 +9,7 @@ from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
 from gsquared.numerics.compiler import kernel, reordering_kernel
-from gsquared.numerics.matching import Runs, find_runs, match, or_own_order
+from gsquared.numerics.matching import Runs, find_runs, in_order_of, or_own_order
 from gsquared.numerics.simd import element
 
 _LIGHT_TIES = 0.01  # the share of the rows that repeat an earlier value
@@ -76,7 +76,7 @@ def _xi(
         for place in range(rows):
             spread += float(start[y, place]) * (rows - start[y, place])
         for draw in range(len(orders)):
-            match(order[x], position[y], orders[draw], matched)
+            in_order_of(order[x], position[y], orders[draw], matched)
             if tied[x]:
                 jumps = _mean_jumps(matched, start[x], stop[x], ranks, run_of, totals)
             else:

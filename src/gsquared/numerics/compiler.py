@@ -60,6 +60,8 @@ def _compile(function: Function, fastmath: bool | set[str], inline: bool = True)
         "error_model": "numpy",
         "fastmath": fastmath,
         "no_cfunc_wrapper": True,
+        # Kernels allocate nothing, so their views of arrays need no reference counts, which are slow.
+        "_nrt": False,
     }
     try:
         return numba.njit(cache=True, **options)(function)

@@ -11,8 +11,12 @@ from gsquared.numerics.compiler import kernel, reordering_kernel
 from gsquared.numerics.simd import DOUBLE_LANES, aligned_empty, load, maximum, store, where_less
 
 # The rows of the scratch space. Each holds one entry for each edge at which a slice may start.
-FIRST_ROW, PER_COUNT, _MEAN_X, _MEAN_Y, _SPREAD, _SLOPE, RESIDUAL = range(7)
+FIRST_ROW, PER_COUNT, _MEAN_X, _MEAN_Y, _SPREAD, _SLOPE, _SQUARES, RESIDUAL = range(8)
 LINE_PARTS = RESIDUAL + 1
+
+# Up to this many normal scores, distinct ones have a sum of squares far above `_FLAT`, and equal ones below.
+MOST_TAME_ROWS = 10_000
+_FLAT = 1e-7
 
 
 def slice_space(edges: int, extra_rows: int = 0) -> Floats:
@@ -96,3 +100,29 @@ def grow_slices(x: Floats, y: Floats, low: int, high: int, slices: int, space: F
             store(space, spread + at, old_spread + added)
             store(space, slope + at, (old_spread * old_slope + added * new_slope) * per_spread)
             store(space, residual + at, load(space, residual + at) + squares)
+
+
+@kernel
+def subtract_slices(x: Floats, y: Floats, low: int, high: int, end: int, slices: int, space: Floats) -> None:
+    """The same residuals from running sums, three times as fast, for values as tame as normal scores.
+
+    The chunk ends at edge `end`, and the rows of the lines hold the sums up to each edge.
+    """
+    width = space.shape[1]
+    x_to, y_to, xx_to = space[_MEAN_X, end - 1], space[_MEAN_Y, end - 1], space[_SPREAD, end - 1]
+    xy_to, yy_to = space[_SLOPE, end - 1], space[_SQUARES, end - 1]
+    for row in range(np.uint64(low), np.uint64(high)):
+        x_to, y_to, xx_to = x_to + x[row], y_to + y[row], xx_to + x[row] * x[row]
+        xy_to, yy_to = xy_to + x[row] * y[row], yy_to + y[row] * y[row]
+    for at in range(0, slices, DOUBLE_LANES):
+        count = high - load(space, FIRST_ROW * width + at)
+        sum_x, sum_y = x_to - load(space, _MEAN_X * width + at), y_to - load(space, _MEAN_Y * width + at)
+        spread = (xx_to - load(space, _SPREAD * width + at)) * count - sum_x * sum_x
+        product = (xy_to - load(space, _SLOPE * width + at)) * count - sum_x * sum_y
+        spread = where_less(spread, count * _FLAT, 1e100, spread)
+        inverse = 1.0 / (count * spread)
+        fitted = (sum_y * sum_y * spread + product * product) * inverse
+        store(space, PER_COUNT * width + at, inverse * spread)
+        store(space, RESIDUAL * width + at, yy_to - load(space, _SQUARES * width + at) - fitted)
+    space[_MEAN_X, end], space[_MEAN_Y, end], space[_SPREAD, end] = x_to, y_to, xx_to
+    space[_SLOPE, end], space[_SQUARES, end] = xy_to, yy_to

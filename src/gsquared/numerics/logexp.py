@@ -57,29 +57,42 @@ def _bits(builder: Any, value: Any, vector: Vector) -> Any:
     return builder.bitcast(value, ir.VectorType(ir.IntType(vector.element.bitwidth), vector.lanes))
 
 
-@intrinsic
-def log2(typing: Any, vector: Any) -> Any:
-    """The logarithm of positive, finite, normal values. Anything else gives a meaningless number."""
+def _logarithm(vector: Vector, plus_one: bool) -> Any:
     form = _FORMATS[vector.element.bitwidth]
 
     def generate(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
-        value = arguments[0]
-        bits = _bits(builder, value, vector)
+        given, one = arguments[0], _constant(arguments[0], 1.0)
+        bits = _bits(builder, builder.fadd(given, one) if plus_one else given, vector)
         # A mantissa between sqrt(1/2) and sqrt(2) keeps the relative error small near 1.
         lowest = _constant(bits, int(form.floats(_ROOT_HALF).view(form.integers)))
         shift = _constant(bits, form.mantissa_bits)
         exponent = builder.ashr(builder.sub(bits, lowest), shift)
-        mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, shift)), value.type)
-        excess = builder.fsub(mantissa, _constant(value, 1.0))
+        scaled = builder.sub(_bits(builder, one, vector) if plus_one else bits, builder.shl(exponent, shift))
+        scaled = builder.bitcast(scaled, given.type)
+        excess = builder.fsub(scaled, one)
+        if plus_one:
+            excess = _multiply_add(builder, given, scaled, excess)
         slope = _interpolate(
             lambda t: np.log1p(t) / (t * np.log(2)), _ROOT_HALF - 1, 2 * _ROOT_HALF - 1, form.log_degree
         )
         whole = builder.sitofp(
-            builder.trunc(exponent, ir.VectorType(ir.IntType(32), vector.lanes)), value.type
+            builder.trunc(exponent, ir.VectorType(ir.IntType(32), vector.lanes)), given.type
         )
         return _multiply_add(builder, excess, _polynomial(builder, excess, slope), whole)
 
     return vector(vector), generate
+
+
+@intrinsic
+def log2(typing: Any, vector: Any) -> Any:
+    """The logarithm of positive, finite, normal values. Anything else gives a meaningless number."""
+    return _logarithm(vector, plus_one=False)
+
+
+@intrinsic
+def log2_1p(typing: Any, vector: Any) -> Any:
+    """`log2(1 + vector)`, with all the digits of values near 0."""
+    return _logarithm(vector, plus_one=True)
 
 
 @intrinsic
@@ -89,13 +102,13 @@ def exp2(typing: Any, vector: Any) -> Any:
 
     def generate(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
         value = emit_maximum(builder, arguments[0], _constant(arguments[0], _SMALLEST_POWER))
-        # Adding this rounds to a whole number, which lands in the low bits.
-        rounder = _constant(value, 1.5 * 2.0**form.mantissa_bits)
+        # Adding this rounds to a whole number, which lands in the low bits as an exponent with its bias.
+        rounder = _constant(value, 1.5 * 2.0**form.mantissa_bits + np.finfo(form.floats).maxexp - 1)
         rounded = builder.fadd(value, rounder)
         fraction = builder.fsub(value, builder.fsub(rounded, rounder))
         power = _polynomial(builder, fraction, _interpolate(np.exp2, -0.5, 0.5, form.exp_degree))
         whole = _bits(builder, rounded, vector)
-        exponent = builder.shl(whole, _constant(whole, form.mantissa_bits))
-        return builder.bitcast(builder.add(_bits(builder, power, vector), exponent), value.type)
+        scale = builder.bitcast(builder.shl(whole, _constant(whole, form.mantissa_bits)), value.type)
+        return builder.fmul(power, scale, flags=FUSE)
 
     return vector(vector), generate

@@ -42,14 +42,14 @@ def or_own_order(orders: Rows | None) -> Rows:
 
 
 @kernel
-def match(x_order: Rows, y_position: Rows, order: Rows, matched: Rows) -> None:
-    """For each position of x, the position in y of the row that `order` matches with it."""
+def in_order_of(x_order: Rows, by_row: np.ndarray, order: Rows, matched: np.ndarray) -> None:
+    """For each position of x, the entry of `by_row` for the row of y that `order` matches with it."""
     if len(order):
         for place in range(len(matched)):
-            matched[place] = element(y_position, element(order, x_order[place]))
+            matched[place] = element(by_row, element(order, x_order[place]))
     else:
         for place in range(len(matched)):
-            matched[place] = element(y_position, x_order[place])
+            matched[place] = element(by_row, x_order[place])
 
 
 @kernel

@@ -29,9 +29,12 @@ def _shuffle(keys: Keys, orders: Rows) -> None:
     for draw in range(len(keys)):
         state = mix(keys[draw])
         order = orders[draw]
+        # Drawn apart from the swaps, the random numbers vectorise.
         for row in range(len(order)):
-            state += _GOLDEN
-            other = np.uint32((mix(state) >> np.uint64(11)) * (2.0**-53 * (row + 1)))
+            bits = mix(state + _GOLDEN * np.uint64(row + 1)) >> np.uint64(11)
+            order[row] = np.int32(bits * (2.0**-53 * (row + 1)))
+        for row in range(len(order)):
+            other = np.uint32(order[row])
             order[row] = order[other]
             order[other] = row
 

@@ -5,6 +5,8 @@ portable LLVM vector instructions, which LLVM maps to AVX-512, AVX2 or NEON. Ins
 `+ - * /` work on two vectors, or on a vector and a number.
 """
 
+import ctypes
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +14,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.typing import signature
 from numba.extending import lower_builtin, models, register_model, type_callable
 
@@ -39,11 +42,10 @@ class _VectorModel(models.PrimitiveModel):
 
 def aligned_empty(shape: tuple[int, ...], dtype: type) -> Any:
     """Scratch space that starts on a cache line, so that no load straddles two."""
-    size = np.dtype(dtype).itemsize
-    for extent in shape:
-        size *= extent
-    raw = np.empty(size + VECTOR_BYTES, np.uint8)
-    return np.ndarray(shape, dtype, raw, -raw.__array_interface__["data"][0] % VECTOR_BYTES)
+    raw = np.empty(math.prod(shape) + VECTOR_BYTES, dtype)
+    return np.ndarray(
+        shape, dtype, raw, -ctypes.addressof(ctypes.c_char.from_buffer(raw.data)) % VECTOR_BYTES
+    )
 
 
 def _shuffle(builder: Any, value: Any, lanes: list[int]) -> Any:
@@ -154,6 +156,25 @@ def where_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         lambda builder, a, b, *choices: builder.select(builder.fcmp_ordered("<", a, b), *choices)
     )
     return signature(_vector_among(a, b, then, otherwise), a, b, then, otherwise), emit
+
+
+def _llvm_function(name: str, vector: Vector) -> Any:
+    def generate(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(arguments[0].type, [arguments[0].type])
+        full_name = f"llvm.{name}.v{vector.lanes}f{vector.element.bitwidth}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), arguments)
+
+    return vector(vector), generate
+
+
+@intrinsic
+def absolute(typing: Any, vector: Any) -> Any:
+    return _llvm_function("fabs", vector)
+
+
+@intrinsic
+def square_root(typing: Any, vector: Any) -> Any:
+    return _llvm_function("sqrt", vector)
 
 
 def _folded(vector: Vector, combine: Callable[..., Any]) -> Any:

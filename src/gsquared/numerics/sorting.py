@@ -78,6 +78,17 @@ def run_end(ordered: Floats, start: int) -> int:
     return stop
 
 
+@kernel
+def run_edges(ordered: Floats, edges: Rows) -> int:
+    """Count the runs of equal values. Run `i` is positions `edges[i]` to `edges[i + 1]`."""
+    edges[0], count = 0, 1
+    for position in range(1, len(ordered)):
+        edges[np.uint64(count)] = position
+        count += ordered[position] != ordered[position - 1]
+    edges[count] = len(ordered)
+    return count
+
+
 def tie_patterns(ordered: Floats) -> Ties:
     count = len(ordered)
     ties = Ties(np.zeros(count, np.uint64), np.ones(count, np.int32), np.empty(count, np.int32))

@@ -6,12 +6,12 @@ position and lane in that predictor's order, the matching element of a series in
 
 import numpy as np
 
-from gsquared.measures.ace.lanes import read, square_root, write, zeros
+from gsquared.measures.ace.lanes import read, write, zeros
 from gsquared.measures.ace.smoother import RESPONSE, SMOOTHED, SMOOTHER_SERIES, SPARE, super_smooth
 from gsquared.measures.ace.windows import ROWS_PER_SLOT
 from gsquared.numerics.arrays import Floats, Rows
 from gsquared.numerics.compiler import called_kernel, index, kernel
-from gsquared.numerics.simd import element, lane_max, maximum, minimum, where_less
+from gsquared.numerics.simd import element, lane_max, maximum, minimum, square_root, where_less
 
 # y's transform, the sum of the predictors' transforms, and the first of those.
 THETA, _TOTAL, PHI = np.array(range(SMOOTHER_SERIES, SMOOTHER_SERIES + 3))

@@ -10,11 +10,11 @@ from gsquared.measures.ace.windows import ROWS_PER_SLOT, lay_windows
 from gsquared.measures.block import Block, Pairs
 from gsquared.numerics.arrays import Floats, Ints, Keys, Rows
 from gsquared.numerics.compiler import index, kernel
+from gsquared.numerics.matching import or_own_order
 from gsquared.numerics.simd import DOUBLE_LANES, aligned_empty, element
 
 MOST_ROWS_IN_LANES = 50_000  # beyond this, eight work spaces outgrow the cache
 _FEWEST_TO_SHARE = 3
-_NO_ORDERS = np.empty((0, 0), np.int32)
 
 
 class Engine(NamedTuple):
@@ -73,9 +73,8 @@ class Engine(NamedTuple):
             work, small = aligned_empty((series, rows, lanes), np.float64), np.empty((1, width, lanes))
         _fit_queue(
             *self,
-            np.ascontiguousarray(pairs.x),
-            np.ascontiguousarray(pairs.y),
-            _NO_ORDERS if orders is None else orders,
+            *pairs,
+            or_own_order(orders),
             queue,
             work,
             work.reshape(series, -1),
@@ -156,7 +155,7 @@ def _fit_queue(
             for column in range(width):
                 for place in range(rows):
                     row = np.uint32(order[x_column + column, place])
-                    if len(orders):
+                    if orders.shape[1]:
                         row = np.uint32(orders[draw, row])
                     links[column, np.uint64(place * lanes + lane)] = position[y_column, row] * lanes + lane
         start_linear(work, flat, table, links, slot_means, inverses[starts[x] : starts[x + 1]], small)

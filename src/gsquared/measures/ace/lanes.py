@@ -8,7 +8,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import models, register_model
 
 from gsquared.numerics.compiler import intrinsic
@@ -61,22 +60,3 @@ def zeros(typing: Any, work: Any) -> Any:
     """A zero for each lane of the work space."""
     vector = _vector_of(work)
     return vector(work), lambda context, *_: ir.Constant(context.get_value_type(vector), None)
-
-
-def _llvm_function(name: str, vector: Vector) -> Any:
-    def generate(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(arguments[0].type, [arguments[0].type])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{vector.lanes}f64")
-        return builder.call(function, arguments)
-
-    return vector(vector), generate
-
-
-@intrinsic
-def absolute(typing: Any, vector: Any) -> Any:
-    return _llvm_function("fabs", vector)
-
-
-@intrinsic
-def square_root(typing: Any, vector: Any) -> Any:
-    return _llvm_function("sqrt", vector)

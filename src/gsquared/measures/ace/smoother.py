@@ -6,11 +6,11 @@ every order of the ties, so no order is ever chosen.
 
 import numpy as np
 
-from gsquared.measures.ace.lanes import absolute, read, write, zeros
+from gsquared.measures.ace.lanes import read, write, zeros
 from gsquared.measures.ace.windows import LEAVE_OUT, ON_PRODUCTS, ON_SUM, ROWS_PER_SLOT, half_width, pool_ties
 from gsquared.numerics.arrays import Floats, Rows
 from gsquared.numerics.compiler import called_kernel, index
-from gsquared.numerics.simd import element, maximum, minimum, where_less
+from gsquared.numerics.simd import absolute, element, maximum, minimum, where_less
 
 # Series of the work space. Fits, errors and residuals take three each, and a series that is done with is
 # used again. As NumPy integers they compile no extra copies of a kernel.

@@ -1,7 +1,7 @@
 """The log Bayes factor of one column against another."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,7 +55,10 @@ def log_bayes_factors(columns: Columns, pairs: Pairs, orders: Rows | None) -> tu
     orders = or_own_order(orders)
     results = np.empty((2, pairs.size, len(orders)))
     scratch = aligned_empty((4, (len(columns.priors.integrals) + 1) * GRID + _TERMS), np.float64)
-    _score(*columns[:-1], *columns.priors, *pairs, orders, scratch, results)
+    # Flat, so that one compiled product serves for them all.
+    flat = columns.cosines.reshape(len(columns.cells), -1), *(part.ravel() for part in columns.priors)
+    job: Any = *columns[:-2], *flat, *pairs, orders, scratch, results
+    _score(*job)
     return results[0], results[1]
 
 
@@ -173,7 +176,7 @@ def _score(
     scratch: Floats,
     results: Floats,
 ) -> None:
-    rows, bins = cell.shape[1], len(integrals) - 1
+    rows, bins = cell.shape[1], edges.shape[1] - 1
     sums, weights, waves, terms = scratch[0], scratch[1], scratch[2], scratch[3]
     patterns, by_rows, by_columns = (
         terms[_RESPONSES * CURVES :],
@@ -210,7 +213,7 @@ def _score(
             _multiply(
                 weights,
                 (index(1), index(_RESPONSES)),
-                integrals.ravel(),
+                integrals,
                 (index(_RESPONSES), bins, index(FEATURES)),
                 sums,
             )
@@ -218,22 +221,22 @@ def _score(
             _multiply(
                 sums,
                 (index(FEATURES), index(1)),
-                shrinkage.ravel(),
+                shrinkage,
                 (index(_RESPONSES), index(FEATURES), index(CURVES)),
                 terms,
             )
 
             square = index(GRID), index(GRID), index(GRID)
             _multiply(
-                cosines[x_layout].ravel(),
+                cosines[x_layout],
                 by_columns,
                 waves,
                 (index(GRID), cells[x_layout], index(GRID)),
                 sums,
             )
             _square(sums, index(GRID * GRID), 1 / rows)
-            _multiply(sums, by_rows, boxes.ravel(), square, weights)
-            _multiply(boxes.ravel(), by_columns, weights, square, patterns)
+            _multiply(sums, by_rows, boxes, square, weights)
+            _multiply(boxes, by_columns, weights, square, patterns)
             for at in range(0, GRID * GRID, LANES):
                 store(patterns, at, load(patterns, at) * load(box_shrinkage, at))
 

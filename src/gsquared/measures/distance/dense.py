@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils
 
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.distance.centring import centring_weights
 from gsquared.measures.stepping import steps
 from gsquared.numerics.arrays import Floats, Ints, Rows
-from gsquared.numerics.compiler import index, intrinsic, kernel, reordering_kernel
+from gsquared.numerics.compiler import index, kernel, reordering_kernel
 from gsquared.numerics.logexp import exp2
 from gsquared.numerics.simd import (
     DOUBLE_LANES,
@@ -22,6 +20,7 @@ from gsquared.numerics.simd import (
     load,
     minimum,
     splat,
+    square_root,
     store,
     where_less,
 )
@@ -148,17 +147,6 @@ def _block(values: Floats, starts: Ints) -> Block:
     return Block(values, starts, np.zeros(len(values), np.bool_))
 
 
-@intrinsic
-def _root(typing: Any, vector: Any) -> Any:
-    def generate(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
-        kind = arguments[0].type
-        signature = ir.FunctionType(kind, [kind])
-        root = cgutils.get_or_insert_function(builder.module, signature, f"llvm.sqrt.v{vector.lanes}f64")
-        return builder.call(root, arguments)
-
-    return vector(vector), generate
-
-
 @kernel
 def fill_strip(
     entry: int, points: Floats, first: int, last: int, row: int, left: int, strip: Floats, at: int
@@ -181,7 +169,7 @@ def fill_strip(
             store(strip, at + step, exp2(0.0 - load(strip, at + step)))
     elif entry == _DISTANCE:
         for step in range(0, width, DOUBLE_LANES):
-            store(strip, at + step, _root(load(strip, at + step)))
+            store(strip, at + step, square_root(load(strip, at + step)))
 
 
 @kernel

@@ -15,7 +15,7 @@ from gsquared.measures.block import Pairs
 from gsquared.numerics.arrays import Floats, Ints, Rows
 from gsquared.numerics.compiler import index, kernel
 from gsquared.numerics.logexp import exp2
-from gsquared.numerics.matching import match, or_own_order
+from gsquared.numerics.matching import in_order_of, or_own_order
 from gsquared.numerics.shuffling import inverted
 from gsquared.numerics.simd import DOUBLE_LANES as LANES
 from gsquared.numerics.simd import aligned_empty, element, lane_sum, load, splat, store, where_less
@@ -134,7 +134,7 @@ def _sweep(
         for at in range(y_grid, y_grid + y_size):
             y_squares += element(sums, at) ** 2
         for draw in range(len(orders)):
-            match(order[x], position[y], orders[draw], matched)
+            in_order_of(order[x], position[y], orders[draw], matched)
             total, oldest, place = splat(0.0), 0, 0
             for cell in range(x_cells[rows - 1] + _WINDOW):
                 first_row = cell % _WINDOW * stride

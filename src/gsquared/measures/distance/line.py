@@ -8,7 +8,7 @@ from gsquared.measures.block import Pairs
 from gsquared.measures.distance.centring import centring_weights
 from gsquared.numerics.arrays import Floats, Ints, Rows
 from gsquared.numerics.compiler import index, kernel
-from gsquared.numerics.matching import match, or_own_order
+from gsquared.numerics.matching import in_order_of, or_own_order
 from gsquared.numerics.shuffling import inverted
 from gsquared.numerics.simd import aligned_empty, element
 from gsquared.numerics.standardising import exact_scale
@@ -96,7 +96,7 @@ def _sweep(
         x, y = xs[pair], ys[pair]
         x_values, x_reach, y_values, y_reach = values[x], reach[x], values[y], reach[y]
         for draw in range(len(orders)):
-            match(order[x], position[y], orders[draw], matched)
+            in_order_of(order[x], position[y], orders[draw], matched)
             for node in range(len(counts)):
                 counts[node], sums[node] = 0, 0.0
             seen = raw = shared = 0.0

@@ -4,6 +4,7 @@ Each likelihood ratio is reduced by what its number of levels would gain by chan
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -11,75 +12,72 @@ from gsquared.measures.block import Pairs
 from gsquared.measures.g2.cuts import smallest_slice
 from gsquared.measures.g2.engine import Engine
 from gsquared.numerics.arrays import Floats, Ints, Rows
-from gsquared.numerics.compiler import index, kernel
+from gsquared.numerics.compiler import kernel, reordering_kernel
+from gsquared.numerics.lookup import count_log_count
+from gsquared.numerics.matching import in_order_of, or_own_order
 from gsquared.numerics.shuffling import inverted
-from gsquared.numerics.sorting import run_end
+from gsquared.numerics.simd import element
+from gsquared.numerics.sorting import run_edges
 
 
 def score_categories(engine: Engine, pairs: Pairs, orders: Rows | None) -> Floats:
     """The statistic for pairs with a category on one side or both, with shape (pairs, orders)."""
-    block = engine.block
-    orders = np.arange(block.rows, dtype=np.int32)[None] if orders is None else orders
-    statistic = np.empty((pairs.size, len(orders)))
+    block, orders, rows = engine.block, or_own_order(orders), engine.block.rows
+    statistic, edges = np.empty((pairs.size, len(orders))), np.empty(rows + 1, np.int32)
     x_groups, y_groups = block.categorical[pairs.x], block.categorical[pairs.y]
     order, labels = block.sorted
     for chosen, swap in (x_groups & ~y_groups, False), (y_groups & ~x_groups, True):
-        if chosen.any():
-            some = pairs.take(chosen)
-            result = np.empty((some.size, len(orders)))
-            job = (*some.swapped(), inverted(orders)) if swap else (*some, orders)
-            smallest, scratch = smallest_slice(block.rows), np.empty((2, block.rows))
-            _number_by_group(order, labels, engine.by_row, engine.softening, *job, smallest, scratch, result)
-            statistic[chosen] = result
-    if (chosen := x_groups & y_groups).any():
-        some = pairs.take(chosen)
-        result = np.empty((some.size, len(orders)))
-        counts = np.zeros((2, int(labels[block.categorical, -1].max()) + 1), np.int64)
-        _group_by_group(order, labels, block.values, *some, orders, counts, result)
-        statistic[chosen] = result
+        if len(which := np.flatnonzero(chosen)):
+            job = (*pairs.swapped(), inverted(orders)) if swap else (*pairs, orders)
+            space = smallest_slice(rows), edges, np.empty((3, rows))
+            _number_by_group(order, labels, engine.by_row, engine.softening, which, *job, *space, statistic)
+    if len(which := np.flatnonzero(x_groups & y_groups)):
+        cells = np.zeros(int(labels[block.categorical, -1].max()) + 1, np.int32)
+        sizes = np.empty((2, math.isqrt(2 * rows) + 1, 2), np.int64)
+        scratch: Any = count_log_count(rows), edges, np.empty(rows), cells, sizes
+        _group_by_group(order, labels, block.values, which, *pairs, orders, *scratch, statistic)
     return statistic
 
 
-@kernel
+@reordering_kernel
 def _number_by_group(
     order: Rows,
     labels: Floats,
     by_row: Floats,
     softening: Floats,
+    which: Ints,
     groups: Ints,
     numbers: Ints,
     orders: Rows,
     smallest: int,
+    edges: Rows,
     scratch: Floats,
     statistic: Floats,
 ) -> None:
     """One mean for each level, and one variance for each level that is as large as a slice."""
-    rows = order.shape[1]
-    sizes, squares = scratch[0], scratch[1]
-    for pair in range(len(groups)):
-        rank_row, label = order[groups[pair]], labels[groups[pair]]
+    rows, laid_out, levels = order.shape[1], -1, 0
+    sizes, squares, y = scratch[0], scratch[1], scratch[2]
+    for pair in which:
         values, soft = by_row[numbers[pair]], softening[numbers[pair]]
+        if groups[pair] != laid_out:
+            laid_out, levels = groups[pair], run_edges(labels[groups[pair]], edges)
         centre = total = 0.0
-        for value in values:
-            centre += value / rows
-        for value in values:
-            total += (value - centre) ** 2
+        for row in range(rows):
+            centre += values[row]
+        centre /= rows
+        for row in range(rows):
+            total += (values[row] - centre) ** 2
         for draw in range(len(orders)):
-            levels, start, residual = 0, index(0), 0.0
-            while start < rows:
-                stop = run_end(label, start)
-                origin = values[orders[draw, rank_row[start]]]
+            in_order_of(order[groups[pair]], values, orders[draw], y)
+            residual = 0.0
+            for level in range(levels):
+                origin, size = y[edges[level]], edges[level + 1] - edges[level]
                 first = second = 0.0
-                for position in range(start, stop):
-                    value = values[np.uint32(orders[draw, np.uint32(rank_row[position])])] - origin
-                    first += value
-                    second += value * value
-                sizes[levels], squares[levels] = (
-                    stop - start,
-                    max(second - first * first / (stop - start), 0.0),
-                )
-                residual += squares[levels]
-                levels, start = levels + 1, stop
+                for position in range(np.uint64(edges[level]), np.uint64(edges[level + 1])):
+                    first += y[position] - origin
+                    second += (y[position] - origin) ** 2
+                sizes[level], squares[level] = size, max(second - first * first / size, 0.0)
+                residual += squares[level]
             if levels == rows or residual <= 1e-15 * total:
                 statistic[pair, draw] = levels < rows
                 continue
@@ -110,71 +108,68 @@ def _group_by_group(
     order: Rows,
     labels: Floats,
     codes: Floats,
+    which: Ints,
     xs: Ints,
     ys: Ints,
     orders: Rows,
-    counts: Ints,
+    table: Floats,
+    edges: Rows,
+    y: Floats,
+    cells: Rows,
+    sizes: Ints,
     statistic: Floats,
 ) -> None:
-    """The joint table against the product of its margins, one row of the table at a time."""
+    """The sum of k log k over the joint table, one row of it at a time. The margins' terms cancel."""
     rows = order.shape[1]
-    margin, cell = counts[0], counts[1]
-    for pair in range(len(xs)):
-        rank_row, label, code = order[xs[pair]], labels[xs[pair]], codes[ys[pair]]
-        for value in code:
-            margin[int(value)] += 1
-        chance = _expected_log_ratio(_level_sizes(label), _level_sizes(labels[ys[pair]]), rows)
+    for pair in which:
+        y_kinds = _level_sizes(edges, run_edges(labels[ys[pair]], edges), sizes[1])
+        levels, y_levels = run_edges(labels[xs[pair]], edges), int(labels[ys[pair], -1]) + 1
+        x_kinds = _level_sizes(edges, levels, sizes[0])
+        chance = _expected_sum(sizes[0, :x_kinds], sizes[1, :y_kinds], table)
         for draw in range(len(orders)):
-            log_ratio, start = 0.0, index(0)
-            while start < rows:
-                stop = run_end(label, start)
-                for position in range(start, stop):
-                    cell[int(code[orders[draw, rank_row[position]]])] += 1
-                for position in range(start, stop):
-                    level = int(code[orders[draw, rank_row[position]]])
-                    if cell[level]:
-                        log_ratio += cell[level] * math.log(
-                            cell[level] / margin[level] * rows / (stop - start)
-                        )
-                        cell[level] = 0
-                start = stop
-            statistic[pair, draw] = max(-math.expm1(-2 * (log_ratio - chance) / rows), 0.0)
-        for value in code:
-            margin[int(value)] = 0
+            in_order_of(order[xs[pair]], codes[ys[pair]], orders[draw], y)
+            total = 0.0
+            for level in range(levels):
+                start, size = edges[level], edges[level + 1] - edges[level]
+                for position in range(start, start + size):
+                    cells[np.uint32(element(y, position))] += 1
+                # The cells in use are found through the levels of y or the rows, whichever are fewer.
+                for step in range(min(y_levels, size)):
+                    cell = np.uint32(step) if y_levels <= size else np.uint32(element(y, start + step))
+                    total += element(table, cells[cell])
+                    cells[cell] = 0
+            statistic[pair, draw] = max(-math.expm1(-2 * (total - chance) / rows), 0.0)
 
 
 @kernel
-def _level_sizes(labels: Floats) -> Ints:
-    """Each size that a level has, in one row, and the number of levels of that size, in another."""
-    sizes = np.zeros((2, int(math.sqrt(2 * len(labels))) + 1), np.int64)
-    found, start = 0, index(0)
-    while start < len(labels):
-        stop = run_end(labels, start)
-        slot = 0
-        while slot < found and sizes[0, slot] != stop - start:
+def _level_sizes(edges: Rows, levels: int, sizes: Ints) -> int:
+    """List each size that a level has, beside the number of levels of that size, and count the sizes."""
+    found = 0
+    for level in range(levels):
+        size, slot = edges[level + 1] - edges[level], 0
+        while slot < found and sizes[slot, 0] != size:
             slot += 1
-        sizes[0, slot] = stop - start
-        sizes[1, slot] += 1
-        found, start = max(found, slot + 1), stop
-    return sizes[:, :found]
+        sizes[slot, 0], sizes[slot, 1] = size, sizes[slot, 1] + 1 if slot < found else 1
+        found = max(found, slot + 1)
+    return found
 
 
 @kernel
-def _expected_log_ratio(x_sizes: Ints, y_sizes: Ints, rows: int) -> float:
+def _expected_sum(x_sizes: Ints, y_sizes: Ints, table: Floats) -> float:
     """The exact mean over all permutations. Half the degrees of freedom is far off for a sparse table."""
-    expected = 0.0
-    for i in range(x_sizes.shape[1]):
-        for j in range(y_sizes.shape[1]):
-            a, b = float(x_sizes[0, i]), float(y_sizes[0, j])
+    rows, expected = len(table) - 1, 0.0
+    for i in range(len(x_sizes)):
+        for j in range(len(y_sizes)):
+            a, b = float(x_sizes[i, 0]), float(y_sizes[j, 0])
             mean = a * b / rows
             reach = 8 * math.sqrt(mean * (1 - a / rows) * (1 - b / rows)) + 16
             # A cell's count is hypergeometric; its probabilities follow from one another up to a factor.
             weight, mass, total = 1.0, 0.0, 0.0
             for count in range(int(max(0.0, a + b - rows, mean - reach)), int(min(a, b, mean + reach)) + 1):
                 mass += weight
-                total += weight * count * math.log(count / mean) if count else 0.0
+                total += weight * element(table, count)
                 weight *= (a - count) * (b - count) / ((count + 1) * (rows - a - b + count + 1))
                 if weight > 1e200:
                     weight, mass, total = weight / 1e200, mass / 1e200, total / 1e200
-            expected += x_sizes[1, i] * y_sizes[1, j] * total / mass
+            expected += x_sizes[i, 1] * y_sizes[j, 1] * total / mass
     return expected

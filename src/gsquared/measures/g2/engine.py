@@ -10,8 +10,10 @@ import numpy as np
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.g2 import lanes, precise
 from gsquared.measures.g2.cuts import Cuts, choose_cuts, smallest_slice
+from gsquared.measures.g2.gathering import NOT_SIDE_BY_SIDE, side_by_side
 from gsquared.measures.g2.margins import normal_margins, raw_margins
 from gsquared.numerics.arrays import Floats, Ints, Rows, Singles
+from gsquared.numerics.lines import MOST_TAME_ROWS
 from gsquared.numerics.matching import or_own_order
 
 AUTO_PENALTIES = np.arange(1, 9) / 2
@@ -68,9 +70,13 @@ class Engine:
             path.append(int(space[1][1, path[-1]]))
         return self.cuts.edges[pair.x[0], path[::-1]].astype(np.int64)
 
+    @property
+    def tame(self) -> bool:
+        return self.normal and self.block.rows <= MOST_TAME_ROWS
+
     @cached_property
-    def _single_precision(self) -> Singles:
-        return self.by_row.astype(np.float32)
+    def _side_by_side(self) -> Singles:
+        return side_by_side(self.by_row)
 
     def _run(
         self,
@@ -84,22 +90,30 @@ class Engine:
         space: tuple[Floats, Rows] | None = None,
     ) -> Fits:
         rows, edges = self.block.rows, self.cuts.edges.shape[1]
+        dense = orders is None and pairs.size > 2 * self.block.size
         orders = or_own_order(orders)
-        shape = pairs.size, len(orders)
-        fits = Fits(np.full(shape, np.nan), np.empty(shape))
-        weights = (max(rows ** (-value / 2), 1e-300) for value in (penalty, prior_penalty))
-        job = (
-            *(self.ordered, self.block.sorted.order, self.softening, *self.cuts),
-            *(*pairs, orders, smallest_slice(rows), *weights, best_only),
+        fits = Fits(np.empty((pairs.size, len(orders))), np.empty((pairs.size, len(orders))))
+        fits.log_unexplained.fill(np.nan)
+        job: Any = (
+            *(self.by_row, self.ordered, self.block.sorted.order, self.softening, *self.cuts),
+            *(*pairs, orders, smallest_slice(rows)),
+            *(
+                max(rows ** (-penalty / 2), 1e-300),
+                max(rows ** (-prior_penalty / 2), 1e-300),
+                best_only,
+                *fits,
+            ),
         )
         suits_lanes = self.normal and rows <= lanes.MAX_ROWS and edges <= lanes.MAX_EDGES
         # Rounding could tip the choice between two penalties, so that choice is made in float64.
         if suits_lanes and not marginal and fits.r2.size >= lanes.MIN_LANES:
             patterns = self.block.ties.key
-            queue = patterns[pairs.x].argsort(kind="stable")
-            scratch = lanes.workspace(rows, edges)
-            in_lanes: Any = self._single_precision, *job, patterns, queue, *scratch, *fits
+            queue = np.lexsort((pairs.x, patterns[pairs.x]))
+            across = self._side_by_side if dense else NOT_SIDE_BY_SIDE
+            in_lanes: Any = *job, across, patterns, queue, *lanes.workspace(rows, edges)
             lanes.score_pairs(*in_lanes)
-        one_by_one: Any = self.by_row, *job, np.empty(rows), *(space or precise.workspace(edges)), *fits
+            if not math.isnan(fits.log_unexplained.max()):
+                return fits
+        one_by_one: Any = *job, self.tame, np.empty(rows), *(space or precise.workspace(edges))
         precise.score_pairs(*one_by_one)
         return fits

@@ -9,42 +9,45 @@ import math
 import numpy as np
 
 from gsquared.measures.g2.cuts import count_starts, log_total_weight
+from gsquared.measures.g2.gathering import DRAW, PAIR, PREDICTOR, RESPONSE, gather_each, gather_runs
 from gsquared.numerics.arrays import Floats, Ints, Keys, Rows, Singles
 from gsquared.numerics.compiler import index, kernel
-from gsquared.numerics.logexp import exp2, log2
+from gsquared.numerics.logexp import exp2, log2, log2_1p
 from gsquared.numerics.simd import SINGLE_LANES as LANES
-from gsquared.numerics.simd import aligned_empty, element, load, maximum, minimum, splat, store
+from gsquared.numerics.simd import aligned_empty, element, load, maximum, minimum, splat, square_root, store
 
-# Beyond these, float32 loses too much or the table leaves the cache.
-MAX_ROWS = 30_000
+# Beyond these, the responses or the table leave the cache.
+MAX_ROWS = 200_000
 MAX_EDGES = 600
-_MAX_CHUNK = 256
+
 # With fewer lanes in use, one pair at a time is faster.
 MIN_LANES = 4
+
 # Rounding error reaches the statistic multiplied by (1 + softening) (1 - G2) / (least variance ratio).
 _MAX_AMPLIFICATION = 16.0
+_PIECE = 64  # a float32 sum of more terms than this is made of shorter sums
 
 # `sums` holds three running sums side by side for each edge, then each edge's score, then one term for each.
 _SUM_Y, _SUM_XY, _SUM_YY, _EDGE = range(0, 4 * LANES, LANES)
+
 # What passes between the loop over pairs and the vector code, one value a lane.
-_SOFTENING, _PRODUCT, _RESIDUAL, _GAIN, _LEAST_RATIO = range(5)
+_SOFTENING, _SLOPE, _MEAN_SQUARE, _GAIN, _LEAST_EXCESS = range(5)
 
 
 def workspace(rows: int, edges: int) -> tuple[np.ndarray, ...]:
+    vectors = aligned_empty((rows + 5 + edges * (_EDGE // LANES + 2), LANES), np.float32)
     return (
-        aligned_empty((rows, LANES), np.float32),
-        aligned_empty((edges * (_EDGE + 2 * LANES),), np.float32),
+        *(vectors[:rows], vectors[rows : rows + 5], vectors[rows + 5 :]),
         np.empty((4, edges * edges // 2 + 1), np.float32),
-        np.empty((4, edges)),
+        np.empty((5, edges)),
         np.empty(edges, np.int32),
-        np.empty((5, LANES), np.float32),
-        np.empty(LANES, np.int64),
+        np.empty((4, LANES), np.int64),
     )
 
 
 @kernel
 def score_pairs(
-    by_row: Singles,
+    by_row: Floats,
     ordered: Floats,
     order: Rows,
     softening: Floats,
@@ -58,17 +61,18 @@ def score_pairs(
     cut_weight: float,
     prior_weight: float,
     best_only: bool,
+    log_unexplained: Floats,
+    r2: Floats,
+    across: Singles,
     patterns: Keys,
     queue: Ints,
     y: Singles,
+    lane_values: Singles,
     sums: Singles,
     table: Singles,
     scratch: Floats,
     starts: Rows,
-    lane_values: Singles,
-    lane_jobs: Ints,
-    log_unexplained: Floats,
-    r2: Floats,
+    jobs: Ints,
 ) -> None:
     """Fill in log2(1 - G2) and the line's R-squared, except where float32 would not do or not pay.
 
@@ -84,62 +88,65 @@ def score_pairs(
             continue
         x, count = ordered[predictor], index(chunks[predictor])
         edge = edges[predictor, : count + 1]
-        longest = 0
-        for end in range(count):
-            longest = max(longest, edge[end + 1] - edge[end])
-        if longest > _MAX_CHUNK:
-            continue
         count_starts(edge, count, smallest, starts)
         normaliser = log_total_weight(weights[predictor], starts, count, prior_weight, scratch[0])
         spread = _tabulate(x, edge, starts, scratch, table)
-        log_weights = scratch[3]
+        log_weights = scratch[0]
         for end in range(1, count):
             weight = 1.0 if best_only else weights[predictor, end]
             log_weights[end] = math.log2(cut_weight) + (0.0 if weight == 1 else math.log2(weight))
         log_weights[count] = 0.0 if best_only else -normaliser
+
         place, draw = first, 0
         while place < stop:
-            for lane in range(LANES):
-                # Spare lanes repeat the last pair.
-                pair = queue[min(place, stop - 1)]
-                lane_jobs[lane], lane_values[_SOFTENING, lane] = (
-                    pair * draws + draw,
-                    softening[responses[pair]],
-                )
-                source, rank_row = responses[pair] * rows, predictors[pair] * rows
-                if orders.shape[1]:
-                    for position in range(rows):
-                        row = element(orders, draw * rows + element(order, rank_row + position))
-                        y[position, lane] = element(by_row, source + row)
-                else:
-                    for position in range(rows):
-                        y[position, lane] = element(by_row, source + element(order, rank_row + position))
+            used = index(0)
+            store(lane_values, _SOFTENING * LANES, 1.0)
+            while used < LANES and place < stop:
+                pair = queue[place]
+                jobs[PAIR, used], jobs[DRAW, used] = pair, draw
+                jobs[PREDICTOR, used], jobs[RESPONSE, used] = predictors[pair], responses[pair]
+                lane_values[_SOFTENING, used] = softening[responses[pair]]
                 place, draw = (place, draw + 1) if draw + 1 < draws else (place + 1, 0)
+                used += 1
+            if len(across):
+                gather_runs(across, order, jobs, used, y)
+            else:
+                gather_each(by_row, order, orders, jobs, used, y)
             _accumulate(x, y, edge, spread, sums, lane_values)
-            _slicings(table, starts, count, log_weights, rows, best_only, sums, lane_values)
-            for lane in range(LANES):
-                explained = np.float64(lane_values[_PRODUCT, lane]) ** 2 / spread
-                unexplained = lane_values[_RESIDUAL, lane] / (explained + lane_values[_RESIDUAL, lane])
-                result = math.log2(unexplained) - lane_values[_GAIN, lane] * (2 / rows)
-                limit = (
-                    _MAX_AMPLIFICATION * lane_values[_LEAST_RATIO, lane] / (1 + lane_values[_SOFTENING, lane])
+            _slicings(table, starts, count, log_weights, best_only, sums, lane_values)
+            for lane in range(used):
+                odds = (
+                    np.float64(lane_values[_SLOPE, lane]) ** 2
+                    * (spread / rows)
+                    / lane_values[_MEAN_SQUARE, lane]
                 )
-                if unexplained > 1e-4 and (limit > 1 or (limit > 1e-3 and result < math.log2(limit))):
-                    log_unexplained.flat[lane_jobs[lane]], r2.flat[lane_jobs[lane]] = result, 1 - unexplained
+                result = -math.log2(1 + odds) - lane_values[_GAIN, lane] * (2 / rows)
+                least = 1 + lane_values[_LEAST_EXCESS, lane]
+                limit = _MAX_AMPLIFICATION * least / (1 + lane_values[_SOFTENING, lane])
+                if 0 <= odds < 1e4 and (limit > 1 or (limit > 1e-3 and result < math.log2(limit))):
+                    at = jobs[PAIR, lane], jobs[DRAW, lane]
+                    log_unexplained[at], r2[at] = result, odds / (1 + odds)
 
 
 @kernel
 def _tabulate(x: Floats, edges: Rows, starts: Rows, scratch: Floats, table: Singles) -> float:
     """For each slice: its rows, their inverse, mean x, and 1 / the sum of squares of x about that mean."""
-    first_row, sum_x, sum_xx = scratch[0], scratch[1], scratch[2]
+    first_row, first_x, sum_x, sum_xx = scratch[1], scratch[2], scratch[3], scratch[4]
     first_row[0] = sum_x[0] = sum_xx[0] = total = squares = 0.0
     filled = 0
     for end in range(1, len(edges)):
+        part = part_squares = 0.0
         for position in range(edges[end - 1], edges[end]):
-            total += element(x, position)
-            squares += element(x, position) ** 2
-        first_row[end], sum_x[end], sum_xx[end] = edges[end], total, squares
-        last_row = first_row[end]
+            part += element(x, position)
+            part_squares += element(x, position) ** 2
+        total, squares = total + part, squares + part_squares
+        first_row[end], first_x[end - 1], sum_x[end], sum_xx[end] = (
+            edges[end],
+            x[edges[end - 1]],
+            total,
+            squares,
+        )
+        last_row, last_x = first_row[end], x[edges[end] - 1]
         for start in range(index(starts[end])):
             count = np.float32(last_row - first_row[start])
             inverse = 1.0 / (last_row - first_row[start])
@@ -147,8 +154,7 @@ def _tabulate(x: Floats, edges: Rows, starts: Rows, scratch: Floats, table: Sing
             spread = np.float32(squares - sum_xx[start] - (total - sum_x[start]) * mean)
             at = np.uint64(filled + start)
             table[0, at], table[1, at], table[2, at] = count, inverse, mean
-            # Distinct scores differ by far more than this, so less means that x is constant.
-            table[3, at] = np.float32(1) / spread if spread > np.float32(1e-7) else np.float32(0)
+            table[3, at] = np.float32(1) / spread if first_x[start] < last_x else np.float32(0)
         filled += starts[end]
     return squares
 
@@ -157,31 +163,47 @@ def _tabulate(x: Floats, edges: Rows, starts: Rows, scratch: Floats, table: Sing
 def _accumulate(
     x: Floats, y: Singles, edges: Rows, spread: float, sums: Singles, lane_values: Singles
 ) -> None:
-    """Running sums of what one line leaves unexplained. Normal scores have mean 0, so it has no intercept."""
-    zero = splat(np.float32(0))
+    """Running sums of what one line leaves unexplained. Normal scores have mean 0, so it has no intercept.
+
+    The squares are summed less their mean, so that without dependence the sums grow only as sqrt(n).
+    All are scaled so that a slice's residual, over its rows, is its softened variance ratio less 1.
+    """
+    rows, zero = len(y), splat(np.float32(0))
     product = zero
-    for end in range(1, len(edges)):
+    for low in range(0, rows, _PIECE):
         part = zero
-        for position in range(edges[end - 1], edges[end]):
+        for position in range(low, min(low + _PIECE, rows)):
             part += load(y, position * LANES) * element(x, position)
         product += part
-    slope = product / spread
+    variance, slope = 1 / (load(lane_values, _SOFTENING * LANES) + 1), product / spread
+    guess = variance - product * slope / rows
     sum_y = sum_xy = sum_yy = zero
     for part_of_edge in range(0, _EDGE, LANES):
         store(sums, part_of_edge, zero)
     for end in range(1, len(edges)):
-        part_y = part_xy = part_yy = zero
-        for position in range(edges[end - 1], edges[end]):
-            miss = load(y, position * LANES) - slope * element(x, position)
-            part_y += miss
-            part_xy += miss * element(x, position)
-            part_yy += miss * miss
-        sum_y, sum_xy, sum_yy = sum_y + part_y, sum_xy + part_xy, sum_yy + part_yy
+        chunk_y = chunk_xy = chunk_yy = zero
+        for low in range(edges[end - 1], edges[end], _PIECE):
+            part_y = part_xy = part_yy = zero
+            for position in range(low, min(low + _PIECE, edges[end])):
+                miss = load(y, position * LANES) - slope * element(x, position)
+                part_y += miss
+                part_xy += miss * element(x, position)
+                part_yy += miss * miss - guess
+            chunk_y, chunk_xy, chunk_yy = chunk_y + part_y, chunk_xy + part_xy, chunk_yy + part_yy
+        sum_y, sum_xy, sum_yy = sum_y + chunk_y, sum_xy + chunk_xy, sum_yy + chunk_yy
         store(sums, end * _EDGE + _SUM_Y, sum_y)
         store(sums, end * _EDGE + _SUM_XY, sum_xy)
         store(sums, end * _EDGE + _SUM_YY, sum_yy)
-    store(lane_values, _PRODUCT * LANES, product)
-    store(lane_values, _RESIDUAL * LANES, sum_yy)
+    surplus = sum_yy / rows
+    scale = variance / (guess + surplus)
+    root = square_root(scale)
+    for end in range(1, len(edges)):
+        at = end * _EDGE
+        store(sums, at + _SUM_Y, load(sums, at + _SUM_Y) * root)
+        store(sums, at + _SUM_XY, load(sums, at + _SUM_XY) * root)
+        store(sums, at + _SUM_YY, (load(sums, at + _SUM_YY) - surplus * edges[end]) * scale)
+    store(lane_values, _SLOPE * LANES, slope + sum_xy / spread)
+    store(lane_values, _MEAN_SQUARE * LANES, guess + surplus)
 
 
 @kernel
@@ -190,19 +212,16 @@ def _slicings(
     starts: Rows,
     chunks: int,
     log_weights: Floats,
-    rows: int,
     best_only: bool,
     sums: Singles,
     lane_values: Singles,
 ) -> None:
     """The recursion over the end of the last slice. Scores are kept in units of `power` bits."""
-    soft = load(lane_values, _SOFTENING * LANES)
-    power, offset = (soft + 1) * 0.5, soft / (soft + 1)
-    scale = rows / (load(lane_values, _RESIDUAL * LANES) * (soft + 1))
+    power = (load(lane_values, _SOFTENING * LANES) + 1) * 0.5
     per_power = 1 / power
     best, terms, stride = (chunks + 1) * _EDGE, (chunks + 1) * (_EDGE + LANES), table.shape[1]
     store(sums, best, 0.0)
-    least = result = splat(np.float32(1))
+    least = result = splat(np.float32(0))
     at = 0
     for end in range(1, chunks + 1):
         end_y, end_xy = load(sums, end * _EDGE + _SUM_Y), load(sums, end * _EDGE + _SUM_XY)
@@ -214,12 +233,12 @@ def _slicings(
             product = end_xy - load(sums, start * _EDGE + _SUM_XY) - sum_y * mean_x
             squares = end_yy - load(sums, start * _EDGE + _SUM_YY) - sum_y * inverse * sum_y
             squares -= product * element(table, 3 * stride + at + start) * product
-            store(sums, terms + start * LANES, squares * (scale * inverse) + offset)
+            store(sums, terms + start * LANES, squares * inverse)
         # A long slice cannot fit much more closely than the shortest ones inside it.
         least = minimum(least, load(sums, terms + (starts[end] - 1) * LANES))
         top = splat(np.float32(-np.inf))
         for start in range(index(starts[end])):
-            loss = log2(load(sums, terms + start * LANES)) * element(table, at + start)
+            loss = log2_1p(load(sums, terms + start * LANES)) * element(table, at + start)
             term = load(sums, best + start * LANES) - loss
             store(sums, terms + start * LANES, term)
             top = maximum(top, term)
@@ -233,4 +252,4 @@ def _slicings(
         result += log_weights[end]
         store(sums, best + end * LANES, result * per_power)
     store(lane_values, _GAIN * LANES, result)
-    store(lane_values, _LEAST_RATIO * LANES, least)
+    store(lane_values, _LEAST_EXCESS * LANES, least)

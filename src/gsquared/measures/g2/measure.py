@@ -16,6 +16,7 @@ from gsquared.measures.g2.null_table import tabled_pvalues
 from gsquared.measures.options import require_choice, require_count, require_number
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Flags, Floats, Rows
+from gsquared.numerics.compiler import kernel
 from gsquared.numerics.shuffling import inverted
 
 Margins = Literal["normal", "raw"]
@@ -74,7 +75,7 @@ class G2(Measure[Engine]):
         return one_fit * (40 if self.penalty == "auto" else 1)
 
     def rounding(self, rows: int) -> tuple[float, float]:
-        return 2e-5, min(5e-6, 2e-3 / rows)
+        return (2e-5, min(5e-6, 2e-3 / rows)) if rows < 2000 else (5e-5, 5e-3 / rows)
 
     def objections(self, block: Block) -> dict[int, str]:
         if self.rank_based:
@@ -100,7 +101,7 @@ class G2(Measure[Engine]):
     def _score(self, engine: Engine, pairs: Pairs, orders: Rows | None) -> tuple[Floats, Floats, Flags]:
         """The statistic, the R-squared of one line, and whether x|y is the stronger direction."""
         categorical = engine.block.categorical
-        if not categorical.any():
+        if not np.count_nonzero(categorical):
             return self._score_numbers(engine, pairs, orders)
         shape = pairs.size, 1 if orders is None else len(orders)
         statistic, r2, backward = np.empty(shape), np.full(shape, np.nan), np.empty(shape, np.bool_)
@@ -123,14 +124,15 @@ class G2(Measure[Engine]):
             loss, r2 = engine.fit(both, None, self.penalty, self.best_only)
             forward, backward, r2 = loss[: pairs.size], loss[pairs.size :], r2[: pairs.size]
         else:
-            forward = backward = np.array(np.inf)
+            forward = backward = np.full((pairs.size, 1 if orders is None else len(orders)), np.inf)
             if self.direction != "x|y":
                 forward, r2 = engine.fit(pairs, orders, self.penalty, self.best_only)
             if self.direction != "y|x":
                 undone = None if orders is None else inverted(orders)
                 backward, r2 = engine.fit(pairs.swapped(), undone, self.penalty, self.best_only)
-        statistic = np.maximum(-np.expm1(math.log(2) * np.minimum(forward, backward)), r2)
-        return statistic, r2, backward < forward - _DRAW
+        statistic, turned = np.empty(r2.shape), np.empty(r2.shape, np.bool_)
+        _stronger(forward, backward, r2, statistic, turned)
+        return statistic, r2, turned
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,3 +142,12 @@ class G2m(G2):
     name = "g2m"
     good_for = "G-squared from the best slicing alone; equals R-squared when one line is best"
     best_only = True
+
+
+@kernel
+def _stronger(forward: Floats, backward: Floats, r2: Floats, statistic: Floats, turned: Flags) -> None:
+    for pair in range(len(r2)):
+        for draw in range(r2.shape[1]):
+            one, other = forward[pair, draw], backward[pair, draw]
+            statistic[pair, draw] = max(-math.expm1(math.log(2) * min(one, other)), r2[pair, draw])
+            turned[pair, draw] = other < one - _DRAW

@@ -6,7 +6,7 @@ import numpy as np
 
 from gsquared.measures.g2.cuts import count_starts, log_total_weight
 from gsquared.numerics.arrays import Floats, Ints, Rows
-from gsquared.numerics.compiler import index, kernel
+from gsquared.numerics.compiler import called_kernel, index, kernel
 from gsquared.numerics.lines import (
     FIRST_ROW,
     LINE_PARTS,
@@ -16,8 +16,10 @@ from gsquared.numerics.lines import (
     grow_slices,
     open_slices,
     slice_space,
+    subtract_slices,
 )
 from gsquared.numerics.logexp import exp2, log2
+from gsquared.numerics.matching import in_order_of
 from gsquared.numerics.simd import (
     DOUBLE_LANES,
     lane_max,
@@ -34,6 +36,7 @@ _BEST, _TERM, _RUNNING = range(LINE_PARTS, LINE_PARTS + 3)
 # Less than this share of the variance of y is rounding error.
 _EXACT_SLICE = 1e-28
 _EXACT_LINE = 1e-15
+_CLOSE_LINE = 1e-3  # running sums would lose too many digits of a residual this small
 
 
 def workspace(edges: int) -> tuple[Floats, Rows]:
@@ -57,11 +60,12 @@ def score_pairs(
     cut_weight: float,
     prior_weight: float,
     best_only: bool,
+    log_unexplained: Floats,
+    r2: Floats,
+    tame: bool,
     y: Floats,
     space: Floats,
     links: Rows,
-    log_unexplained: Floats,
-    r2: Floats,
 ) -> None:
     """Fill in log2(1 - G2) and the line's R-squared wherever `log_unexplained` is NaN.
 
@@ -69,24 +73,17 @@ def score_pairs(
     With `best_only`, `links[1]` is left holding the best start for each end of the last pair.
     """
     rows = len(y)
-    starts = links[0]
     for pair in range(len(predictors)):
-        predictor, response = predictors[pair], responses[pair]
-        x, source, rank_row = ordered[predictor], by_row[response], order[predictor]
-        edge, weight, count = edges[predictor], weights[predictor], chunks[predictor]
-        normaliser = np.nan
+        predictor, response, normaliser = predictors[pair], responses[pair], np.nan
         for draw in range(len(orders)):
             if not np.isnan(log_unexplained[pair, draw]):
                 continue
+            x, weight, count = ordered[predictor], weights[predictor], index(chunks[predictor])
+            edge = edges[predictor, : count + 1]
             if np.isnan(normaliser):
-                count_starts(edge, index(count), smallest, starts)
-                normaliser = log_total_weight(weight, starts, index(count), prior_weight, space[_RUNNING])
-            if orders.shape[1]:
-                for position in range(rows):
-                    y[position] = source[np.uint32(orders[draw, np.uint32(rank_row[position])])]
-            else:
-                for position in range(rows):
-                    y[position] = source[np.uint32(rank_row[position])]
+                count_starts(edge, count, smallest, links[0])
+                normaliser = log_total_weight(weight, links[0], count, prior_weight, space[_RUNNING])
+            in_order_of(order[predictor], by_row[response], orders[draw], y)
             _, _, spread, slope, residual = fit_line(x, y, index(0), rows)
             explained = slope * spread * slope
             total = explained + residual
@@ -96,16 +93,14 @@ def score_pairs(
                 links[1, count] = 0
                 continue
             soft = softening[response]
-            scale = rows / (residual * (1 + soft))
-            floor = _EXACT_SLICE * total / residual
             gain = sum_slicings(
-                x, y, edge[: count + 1], weight, cut_weight, soft, scale, floor, best_only, space, links
+                x, y, edge, weight, cut_weight, soft, residual, total, tame, best_only, space, links
             )
             gain -= 0.0 if best_only else normaliser
             log_unexplained[pair, draw] = math.log2(residual / total) - 2 * gain / rows
 
 
-@kernel
+@called_kernel
 def sum_slicings(
     x: Floats,
     y: Floats,
@@ -113,13 +108,16 @@ def sum_slicings(
     weights: Floats,
     cut_weight: float,
     soft: float,
-    scale: float,
-    floor: float,
+    line_residual: float,
+    total_squares: float,
+    tame: bool,
     best_only: bool,
     space: Floats,
     links: Rows,
 ) -> float:
     """The base-2 logarithm of the summed, or the best, weighted likelihood ratio against one line."""
+    scale, floor = len(y) / (line_residual * (1 + soft)), _EXACT_SLICE * total_squares / line_residual
+    by_sums = tame and line_residual > _CLOSE_LINE * total_squares
     chunks, width = len(edges) - 1, space.shape[1]
     first_row, per_count, residual = FIRST_ROW * width, PER_COUNT * width, RESIDUAL * width
     best, term = _BEST * width, _TERM * width
@@ -128,8 +126,11 @@ def sum_slicings(
     result = 0.0
     for end in range(1, chunks + 1):
         low, high = index(edges[end - 1]), index(edges[end])
-        grow_slices(x, y, low, high, end, space)
-        starts = links[0, end]
+        starts = index(links[0, end])
+        if by_sums:
+            subtract_slices(x, y, low, high, end, starts, space)
+        else:
+            grow_slices(x, y, low, high, end, space)
         latest = edges[starts - 1] + 0.5
         top = splat(-np.inf)
         for at in range(0, starts, DOUBLE_LANES):

@@ -18,6 +18,7 @@ from gsquared.measures.g2.precise import sum_slicings, workspace
 from gsquared.numerics.arrays import Codes, Flags, Floats, Ints, Rows
 from gsquared.numerics.compiler import index, kernel, reordering_kernel
 from gsquared.numerics.lines import fit_line
+from gsquared.numerics.matching import in_order_of
 
 SHAPES = (
     "none",
@@ -71,7 +72,18 @@ def find_shapes(measure: G2, block: Block, pairs: Pairs, statistic: Floats, r2: 
         edges, rows = engine.cuts.edges.shape[1], block.rows
         columns: Any = engine.by_row, engine.ordered, block.sorted.order, engine.softening, *engine.cuts
         scratch: Any = np.empty(rows), np.empty((_SLOPE + 1, edges)), np.empty((2, 3 * edges))
-        job: Any = which, *pairs, statistic, r2, smallest_slice(rows), *scratch, *workspace(edges), *into
+        job: Any = (
+            which,
+            *pairs,
+            statistic,
+            r2,
+            smallest_slice(rows),
+            engine.tame,
+            True,
+            *scratch,
+            *workspace(edges),
+            *into,
+        )
         _classify(*columns, *job)
         return into
 
@@ -125,6 +137,8 @@ def _classify(
     statistic: Floats,
     r2: Floats,
     smallest: int,
+    tame: bool,
+    best_only: bool,
     y: Floats,
     slices: Floats,
     points: Floats,
@@ -145,15 +159,23 @@ def _classify(
             shapes[pair] = INCREASING if _covariance(by_row[predictor], by_row[response]) > 0 else DECREASING
             continue
         x, edge, end = ordered[predictor], edges[predictor], index(chunks[predictor])
-        source, rank_row = by_row[response], order[predictor]
-        for position in range(rows):
-            y[position] = source[np.uint32(rank_row[position])]
+        in_order_of(order[predictor], by_row[response], order[predictor, :0], y)
         _, _, spread, slope, residual = fit_line(x, y, index(0), rows)
         soft, total = softening[response], residual + slope * spread * slope
         count_starts(edge, end, smallest, links[0])
-        scale, floor = rows / (residual * (1 + soft)), 1e-28 * total / residual
         gain = sum_slicings(
-            x, y, edge[: end + 1], weights[predictor], cut_weight, soft, scale, floor, True, space, links
+            x,
+            y,
+            edge[: end + 1],
+            weights[predictor],
+            cut_weight,
+            soft,
+            residual,
+            total,
+            tame,
+            best_only,
+            space,
+            links,
         )
         count = index(0)
         while end:

@@ -11,7 +11,7 @@ from gsquared.measures.block import Pairs
 from gsquared.numerics.arrays import Floats, Rows
 from gsquared.numerics.compiler import index, kernel
 from gsquared.numerics.lookup import count_log_count
-from gsquared.numerics.matching import Runs, match
+from gsquared.numerics.matching import Runs, in_order_of
 
 LARGEST_LISTED = 4  # up to this size each grid is scored in turn; beyond it, each cell
 
@@ -24,7 +24,7 @@ def mean_scores(points: Runs, size: int, pearson: bool, pairs: Pairs, orders: Ro
     if size > LARGEST_LISTED:
         ways = comb(np.arange(rows + 1)[:, None], size - 1 - np.arange(5))
     for pair, draw in np.ndindex(result.shape):
-        match(points.order[pairs.x[pair]], points.position[pairs.y[pair]], orders[draw], y_at[1:-1])
+        in_order_of(points.order[pairs.x[pair]], points.position[pairs.y[pair]], orders[draw], y_at[1:-1])
         _count_below(y_at, x_at, below)
         if size == 3 and not pearson:
             result[pair, draw] = _three_by_three(y_at, below, table)

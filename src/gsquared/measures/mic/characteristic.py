@@ -14,9 +14,10 @@ from gsquared.numerics.arrays import Floats, Ints, Rows
 from gsquared.numerics.compiler import index, kernel
 from gsquared.numerics.interrupt import stop_if_asked
 from gsquared.numerics.lookup import count_log_count, look_up
-from gsquared.numerics.matching import match
+from gsquared.numerics.matching import in_order_of
 from gsquared.numerics.shuffling import inverted
 from gsquared.numerics.simd import DOUBLE_LANES, aligned_empty, lane_max, load, maximum, splat, store
+from gsquared.numerics.sorting import run_edges
 
 _POINTS_A_CALL = 2_000_000  # rows of data times numbers of grid rows, which bounds the wait for Ctrl-C
 
@@ -71,12 +72,7 @@ def characteristic_entries(axes: Axes, plan: Plan, pairs: Pairs, orders: Rows) -
 @kernel
 def _find_groups(ordered: Floats, edges: Rows, groups: Ints) -> None:
     for column in range(len(ordered)):
-        values, count = ordered[column], 1
-        edges[column, 0] = 0
-        for place in range(1, len(values)):
-            edges[column, count] = place
-            count += values[place] != values[place - 1]
-        edges[column, count], groups[column] = len(values), count
+        groups[column] = run_edges(ordered[column], edges[column])
 
 
 @kernel
@@ -102,7 +98,7 @@ def _fill(
     lowest, highest, row_at, cuts, starts_clump = work[2], work[3], work[4], work[5], work[6]
     for pair in range(len(xs)):
         for draw in range(len(orders)):
-            match(order[xs[pair]], place[ys[pair]], orders[draw], work[0, :points])
+            in_order_of(order[xs[pair]], place[ys[pair]], orders[draw], work[0, :points])
             for point in range(points):
                 work[1, np.uint32(work[0, point])] = point
             for side in range(2):

@@ -76,9 +76,10 @@ def best_split(problem: Problem, count: int) -> Split:
         return _solve(problem, count, None)
     if count == 1:
         return problem.split_at(edges[[0, -1]])
-    before = _leading_residuals(x, y, edges, slice_space(1))
-    after = _leading_residuals(-x[::-1], y[::-1].copy(), len(x) - edges[::-1], slice_space(1))[::-1]
-    return problem.split_at(edges[[0, 1 + int((before + after)[1:-1].argmin()), -1]])
+    before, after = np.zeros((2, len(edges)))
+    _leading_residuals(x, y, edges, slice_space(1), before)
+    _leading_residuals(-x[::-1], y[::-1].copy(), len(x) - edges[::-1], slice_space(1), after)
+    return problem.split_at(edges[[0, 1 + int((before + after[::-1])[1:-1].argmin()), -1]])
 
 
 def penalised_split(problem: Problem, penalty: float) -> Split:
@@ -155,11 +156,9 @@ def _advance(
 
 
 @kernel
-def _leading_residuals(x: Floats, y: Floats, edges: Rows, space: Floats) -> Floats:
+def _leading_residuals(x: Floats, y: Floats, edges: Rows, space: Floats, residuals: Floats) -> None:
     """The residual of one line through the rows before each edge."""
-    residuals = np.zeros(len(edges))
     open_slices(edges[:1], index(LINE_PARTS), space)
     for end in range(1, len(edges)):
         grow_slices(x, y, index(edges[end - 1]), index(edges[end]), index(1), space)
         residuals[end] = space[RESIDUAL, 0]
-    return residuals
