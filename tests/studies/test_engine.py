@@ -83,7 +83,7 @@ def test_planning_agrees_with_fishers_formula():
 def test_a_function_is_a_measure_anywhere(rng):
     x, noise = rng.normal(size=(2, 30))
     result = gs.independence_test(
-        x, noise - 2 * x, FunctionMeasure(stats.pearsonr, two_sided=True), n_resamples=99
+        x, noise - 2 * x, FunctionMeasure(stats.pearsonr, signed=True), n_resamples=99
     )
     assert (result.statistic, result.pvalue) == pytest.approx((np.corrcoef(x, noise - 2 * x)[0, 1], 0.01))
     with pytest.raises(ValueError, match="must return one number"):

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gsquared.api.observations import THE_PAIR, NanPolicy, observe
+from gsquared.api.observations import NanPolicy, observe
 from gsquared.measures.ace.measure import ACE
+from gsquared.measures.block import THE_PAIR
 from gsquared.measures.cdc.measure import CDC
 from gsquared.measures.cdc.reduction import Cdf, reduced
 from gsquared.measures.protocol import Measure

@@ -14,8 +14,8 @@ from gsquared.api.pairs import score
 from gsquared.inference.effort import Effort
 from gsquared.inference.scheme import Scheme, root_seed
 from gsquared.measures.protocol import Measure
-from gsquared.measures.registry import get_measure
-from gsquared.measures.usability import CONSTANT
+from gsquared.measures.registry import MeasureLike, get_measure
+from gsquared.measures.usability import CONSTANT, NO_VALUE
 from gsquared.numerics.arrays import Floats
 from gsquared.screening.driver import run_screen
 from gsquared.screening.executors import make_executor
@@ -31,7 +31,7 @@ _MOST_GUESSED_CLASSES = 20
 def feature_scores(
     X: Any,
     y: Any,
-    measure: str | Measure = "g2",
+    measure: MeasureLike = "g2",
     *,
     classes: bool | None = None,
     n_jobs: int | None = None,
@@ -47,7 +47,7 @@ def feature_scores(
     ----------
     X : two-dimensional array, sparse matrix or data frame
     y : list, array, or pandas, Polars or Arrow column
-    measure : str or Measure
+    measure : str, Measure or function
     classes : bool, optional
         Whether y holds unordered classes. By default text does, and so do whole numbers with at most 20
         values that each occur twice on average. A measure that takes no categories scores each class
@@ -77,7 +77,7 @@ def feature_scores(
         found = joined(list(parts))
     for row in np.flatnonzero(np.isnan(found["statistic"])):
         reason, culprit = found["reason"][row], found["culprit"][row]
-        if reason != CONSTANT and found["n"][row] >= chosen.min_rows:
+        if reason not in (CONSTANT, NO_VALUE) and found["n"][row] >= chosen.min_rows:
             raise ValueError(f"There are {reason}." if culprit < 0 else f"{layout.names[culprit]} {reason}.")
     scores, pvalues = np.full(len(features.columns), np.nan), np.ones(len(features.columns))
     np.fmax.at(scores, found["x"], chosen.evidence(found["statistic"]))
@@ -85,12 +85,12 @@ def feature_scores(
     return scores, pvalues
 
 
-def corr_method(measure: str | Measure = "g2", **options: Any) -> Callable[[Any, Any], float]:
+def corr_method(measure: MeasureLike = "g2", **options: Any) -> Callable[[Any, Any], float]:
     """A measure as the `method` of pandas' `corr` and `corrwith`. `matrix` is much faster.
 
     Parameters
     ----------
-    measure : str or Measure
+    measure : str, Measure or function
     **options
         The measure's own options.
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from gsquared.api.notebook import html_table
-from gsquared.api.observations import THE_PAIR, NanPolicy, Observations, observe
+from gsquared.api.observations import NanPolicy, Observations, observe
+from gsquared.measures.block import THE_PAIR
 from gsquared.measures.g2.engine import Engine
 from gsquared.measures.g2.measure import DIRECTIONS, G2, Direction, G2m, Margins, Penalty
 from gsquared.measures.g2.precise import fit_line

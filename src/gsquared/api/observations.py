@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from gsquared.measures.block import Block, Pairs
+from gsquared.measures.block import Block
 from gsquared.measures.options import require_choice
 from gsquared.measures.protocol import Measure
 from gsquared.measures.usability import CONSTANT, check_sets, objections, size_objection
@@ -16,8 +16,6 @@ from gsquared.tables.names import listing
 from gsquared.tables.table import Column, Table
 
 NanPolicy = Literal["omit", "raise"]
-
-THE_PAIR = Pairs.consecutive(1)
 
 
 class TableWarning(UserWarning):

@@ -2,20 +2,24 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from gsquared.api.notebook import html_table
-from gsquared.api.observations import THE_PAIR, NanPolicy, Observations, observe
+from gsquared.api.observations import NanPolicy, Observations, observe
+from gsquared.inference.corrections import DISCOVERY_LEVEL
 from gsquared.inference.effort import Effort
 from gsquared.inference.intervals import ConfidenceInterval, chance_level, confidence_interval
 from gsquared.inference.pvalues import METHODS, pvalues
+from gsquared.inference.repeats import REPEATS_NOTE, come_in_groups
 from gsquared.inference.scheme import Scheme, root_seed
 from gsquared.inference.serial import SERIAL_NOTE, autocorrelated
-from gsquared.measures.block import Block
+from gsquared.measures.block import THE_PAIR, Block
 from gsquared.measures.options import require_number
 from gsquared.measures.protocol import Measure
-from gsquared.measures.registry import default_measure, get_measure
+from gsquared.measures.registry import MeasureLike, default_measure, get_measure
+from gsquared.measures.usability import NO_VALUE
+from gsquared.screening.executors import make_executor
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ class IndependenceResult:
 
 
 def score(
-    x: Any, y: Any, measure: str | Measure = "g2", *, nan_policy: NanPolicy = "omit", **options: Any
+    x: Any, y: Any, measure: MeasureLike = "g2", *, nan_policy: NanPolicy = "omit", **options: Any
 ) -> float:
     """The strength of the dependence between two variables.
 
@@ -79,7 +83,7 @@ def score(
     ----------
     x, y : list, array, or pandas, Polars or Arrow column
         A two-dimensional one is one set of variables.
-    measure : str or Measure
+    measure : str, Measure or function
         See `measure_names`.
     nan_policy : {"omit", "raise"}
         Leave out the rows with a missing value, or refuse them.
@@ -101,12 +105,13 @@ def score(
 def independence_test(
     x: Any,
     y: Any,
-    measure: str | Measure | None = None,
+    measure: MeasureLike | None = None,
     *,
     n_resamples: int | None = None,
     rng: Any = 0,
     strata: Any = None,
     block_size: int | None = None,
+    n_jobs: int | None = None,
     nan_policy: NanPolicy = "omit",
     **options: Any,
 ) -> IndependenceResult:
@@ -116,7 +121,7 @@ def independence_test(
     ----------
     x, y : list, array, or pandas, Polars or Arrow column
         A two-dimensional one is one set of variables.
-    measure : str or Measure, optional
+    measure : str, Measure or function, optional
         By default "g2" for two single variables, and "adaptive" for sets.
     n_resamples : int, optional
         Use exactly this many permutations, and report (1 + hits) / (1 + n_resamples).
@@ -126,6 +131,8 @@ def independence_test(
         Each row's batch or site. Rows are permuted only within one.
     block_size : int, optional
         Permute runs of this many consecutive rows, for a time series.
+    n_jobs : int, optional
+        The threads for a long test; by default, one for each core. It never changes the result.
     nan_policy : {"omit", "raise"}
         Leave out the rows with a missing value, or refuse them.
     **options
@@ -137,20 +144,26 @@ def independence_test(
         A constant variable gives a NaN statistic and a p-value of 1.
     """
     observed = observe(x, y, nan_policy, strata)
-    block = observed.block
+    block, executor = observed.block, make_executor(n_jobs)
     chosen = get_measure(default_measure(block.has_sets) if measure is None else measure, **options)
     scheme = Scheme(root_seed(rng), n_resamples, block_size, observed.strata)
     if reason := observed.undefined(chosen):
         return IndependenceResult(math.nan, 1.0, block.rows, chosen.name, None, reason, {})
     found = chosen.describe(chosen.prepare(block), THE_PAIR)
-    tested = pvalues(chosen, block, THE_PAIR, found["statistic"], scheme, Effort(1, block.rows))
+    if math.isnan(found["statistic"][0]):
+        return IndependenceResult(math.nan, 1.0, block.rows, chosen.name, None, NO_VALUE, {})
+    test = partial(pvalues, chosen, block, THE_PAIR, found["statistic"])
+    (tested,) = executor.map(test, scheme, [Effort(1, block.rows)])
+    note = SERIAL_NOTE if scheme.exchangeable and autocorrelated(block).all() else None
+    if tested.pvalue[0] <= DISCOVERY_LEVEL and come_in_groups(block, THE_PAIR)[0]:
+        note = REPEATS_NOTE
     return IndependenceResult(
         statistic=float(found["statistic"][0]),
         pvalue=float(tested.pvalue[0]),
         n=block.rows,
         measure=chosen.name,
         pvalue_method=METHODS[tested.method[0]],
-        note=SERIAL_NOTE if scheme.exchangeable and autocorrelated(block).all() else None,
+        note=note,
         details=_details(chosen, found, observed),
         _tested=(chosen, block, scheme),
     )

@@ -19,6 +19,8 @@ from gsquared.measures.block import Pairs
 from gsquared.measures.options import require_choice
 from gsquared.measures.protocol import Measure
 from gsquared.measures.usability import check_sets
+from gsquared.numerics.arrays import Flags
+from gsquared.numerics.lazy import lazy
 from gsquared.screening.driver import Totals, gathered, run_screen
 from gsquared.screening.overview import Overview
 from gsquared.screening.results import as_frame
@@ -28,7 +30,7 @@ from gsquared.screening.selection import Keep
 from gsquared.screening.shapes import with_shapes
 from gsquared.screening.views import View
 from gsquared.tables.limits import check_memory
-from gsquared.tables.writing import atomic_path, check_output, write_table
+from gsquared.tables.writing import atomic_path, write_table
 
 # A Parquet file of more pairs than this is written as it comes, unranked.
 MOST_RANKED_IN_PARQUET = 2_000_000
@@ -62,8 +64,6 @@ class Request:
         if self.keep.max_qvalue is not None and not self.scheme:
             raise ValueError("max_qvalue needs the p-values, which were turned off.")
         self.view.check(self.measures[0], self.scheme is not None)
-        if self.output:
-            check_output(self.output)
         widths, (xs, ys) = self.layout.block.widths, self.layout.whole
         for measure in self.measures:
             check_sets(measure, widths[xs].max() > 1, widths[ys].max() > 1)
@@ -118,13 +118,20 @@ class Request:
     def _check_fits(self, pairs: int) -> None:
         check_memory(_BYTES_PER_PAIR * pairs, f"A result of {pairs:,} pairs", _SMALLER)
 
+    @lazy
+    def _serial(self) -> Flags:
+        tested_freely = self.scheme is not None and self.scheme.exchangeable
+        return (
+            autocorrelated(self.layout.block) if tested_freely else np.zeros(self.layout.block.size, np.bool_)
+        )
+
     def frame(self, scores: Scores) -> pl.DataFrame:
         block, scores = self.layout.block, self._shaped(scores)
-        tested_freely = self.scheme is not None and self.scheme.exchangeable
-        serial = autocorrelated(block) if tested_freely else np.zeros(block.size, np.bool_)
         pairs = Pairs(scores["x"], scores["y"])
-        others = {other.name: self.runner.statistics(other, block, pairs) for other in self.measures[1:]}
-        return as_frame(self.measures[0], scores, self.layout.names, self.layout.members, serial, others)
+        others = [(other.name, self.runner.statistics(other, block, pairs)) for other in self.measures[1:]]
+        return as_frame(
+            self.measures[0], scores, self.layout.names, self.layout.members, self._serial, others
+        )
 
     def _stream(self, parts: Iterable[Scores]) -> None:
         assert self.output is not None

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -17,10 +17,9 @@ from gsquared.api.request import Request
 from gsquared.inference.corrections import Correction
 from gsquared.inference.scheme import Scheme, root_seed
 from gsquared.measures.options import require_choice
-from gsquared.measures.protocol import Measure
-from gsquared.measures.registry import default_measure, get_measure, get_measures
+from gsquared.measures.registry import MeasureLike, default_measure, get_measure, get_measures
 from gsquared.screening.executors import make_executor
-from gsquared.screening.runner import Progress, Runner
+from gsquared.screening.runner import Progress, Runner, reporting
 from gsquared.screening.selection import Keep
 from gsquared.screening.shapes import shape_names
 from gsquared.screening.views import Sort, View
@@ -28,6 +27,7 @@ from gsquared.tables.choice import Missing, Names, Types
 from gsquared.tables.columns import as_table
 from gsquared.tables.frames import is_from
 from gsquared.tables.limits import check_memory
+from gsquared.tables.writing import SUFFIXES, check_output
 
 PathLike = str | os.PathLike[str]
 
@@ -36,7 +36,7 @@ def screen(
     table: Any,
     target: Any = None,
     against: Any = None,
-    measure: str | Measure | Sequence[str | Measure] | None = None,
+    measure: MeasureLike | Sequence[MeasureLike] | None = None,
     *,
     groups: Mapping[str, Sequence[str]] | PathLike | None = None,
     top: int | None = None,
@@ -73,7 +73,7 @@ def screen(
         Score each column against this one, which becomes `y`.
     against : table, optional
         Score each column against each column of this table. Rows are matched by position.
-    measure : str, Measure or a list of them, optional
+    measure : str, Measure, function or a list of them, optional
         By default "g2", or "adaptive" for groups. Of several, the first tests and ranks the pairs, and
         each of the others adds a column of its statistics.
     groups : dict or path, optional
@@ -128,6 +128,8 @@ def screen(
 @contextmanager
 def requested(given: SimpleNamespace) -> Iterator[Request]:
     """The request that `screen`'s arguments, all of them by name, stand for."""
+    if given.output:
+        check_output(given.output, SUFFIXES, given.table, given.against, given.groups)
     choice = {name: getattr(given, name) for name in ("columns", "exclude", "types", "missing")}
     first = as_table(given.table, keep=named_columns(given.target, given.strata), **choice)
     # Codes given for every column hold for the second table too.
@@ -136,7 +138,7 @@ def requested(given: SimpleNamespace) -> Iterator[Request]:
     sets = read_groups(given.groups) if isinstance(given.groups, str | os.PathLike) else given.groups
     layout = _checked(lay_out(first, given.target, second, given.strata, sets), given.nan_policy, 5)
     measure = default_measure(layout.block.has_sets) if given.measure is None else given.measure
-    with _reporting(given.progress) as report:
+    with reporting(given.progress) as report:
         yield Request(
             layout,
             get_measures(measure, **given.options),
@@ -154,7 +156,7 @@ def requested(given: SimpleNamespace) -> Iterator[Request]:
 
 def matrix(
     table: Any,
-    measure: str | Measure = "g2",
+    measure: MeasureLike = "g2",
     *,
     n_jobs: int | None = None,
     nan_policy: NanPolicy = "omit",
@@ -181,7 +183,7 @@ def matrix(
     check_memory(
         16 * size**2, f"A matrix of {size:,} columns", "Use screen, and keep only the pairs you want."
     )
-    with _reporting(progress) as report:
+    with reporting(progress) as report:
         square = Runner(make_executor(n_jobs, client), report).square(chosen, layout.block)
     if is_from(table, "pandas", "DataFrame"):
         import pandas as pd
@@ -197,14 +199,6 @@ def _checked(layout: Layout, nan_policy: NanPolicy, stacklevel: int = 3) -> Layo
     if layout.remarks:
         warnings.warn("\n".join(layout.remarks), TableWarning, stacklevel=stacklevel)
     return layout
-
-
-def _reporting(progress: Progress | bool) -> AbstractContextManager[Progress | None]:
-    if progress is True:
-        from gsquared.screening.progress import shown_progress
-
-        return shown_progress()
-    return nullcontext(progress or None)
 
 
 def like(source: Any, frame: pl.DataFrame) -> Any:

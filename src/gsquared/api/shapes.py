@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from gsquared.api.observations import THE_PAIR, NanPolicy
+from gsquared.api.observations import NanPolicy
 from gsquared.api.pairs import IndependenceResult, independence_test
 from gsquared.inference.corrections import DISCOVERY_LEVEL
+from gsquared.measures.block import THE_PAIR
 from gsquared.measures.g2.measure import G2
 from gsquared.measures.g2.shapes import NONE, SHAPES, find_shapes
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from gsquared.cli.destinations import check_destination
 from gsquared.cli.file_options import FileOptions
 from gsquared.cli.option_groups import with_options
 from gsquared.cli.shared_options import Source, Testing, Workers
@@ -79,10 +78,6 @@ def screen(
     source: Source,
     *,
     scope: Scope,
-    measure: Annotated[
-        str | None,
-        typer.Option(metavar="NAME,...", help="See `gsquared measures`. The first tests and ranks."),
-    ] = None,
     keeping: Keeping,
     pvalues: Annotated[bool, typer.Option(help="Whether to test the pairs as well as score them.")] = True,
     correction: Annotated[
@@ -96,23 +91,22 @@ def screen(
     from gsquared.api.request import HEAD_ROWS, Request
     from gsquared.cli import overview, terminal
     from gsquared.inference.scheme import Scheme, root_seed
-    from gsquared.measures.registry import default_measure
     from gsquared.screening.progress import shown_progress
     from gsquared.screening.runner import Runner
     from gsquared.screening.selection import Keep
     from gsquared.screening.shapes import has_shapes, shape_names
     from gsquared.screening.views import View
-    from gsquared.tables.writing import SUFFIXES
+    from gsquared.tables.writing import SUFFIXES, check_output
 
     output, inputs = keeping.output, (source.path, scope.against, scope.groups)
     if output:
-        check_destination(output, SUFFIXES, *inputs)
+        check_output(output, SUFFIXES, *inputs)
     if keeping.report:
-        check_destination(keeping.report, (".html", ".htm"), *inputs)
+        check_output(keeping.report, (".html", ".htm"), *inputs)
     view = View(shape_names(keeping.shape), keeping.sort, keeping.per_column)
     layout = _load(source, scope, testing, reading)
     terminal.note(*layout.remarks)
-    measures = testing.measures(measure or default_measure(layout.block.has_sets))
+    measures = testing.measures(layout.block.has_sets)
     glance = sys.stdout.isatty() and not (keeping.top or output)
     top = (HEAD_ROWS if keeping.report else _SHOWN) if glance else keeping.top
     chose = keeping.top or view != View()

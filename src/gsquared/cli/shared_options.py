@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from gsquared.cli.own_measures import Functions, loaded
 from gsquared.data import EXAMPLE_PATH
 
 if TYPE_CHECKING:
@@ -35,6 +36,13 @@ class Source:
 
 @dataclass(frozen=True)
 class Testing:
+    measure: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME,...", help="See `gsquared measures`. In a screen, the first tests and ranks."
+        ),
+    ] = None
+    function: Functions = None
     option: Annotated[
         list[str] | None,
         typer.Option(
@@ -54,15 +62,14 @@ class Testing:
     ] = None
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="The seed of the permutations.")] = 0
 
-    def measures(self, names: str) -> list[Any]:
-        from gsquared.measures.registry import get_measures
+    def measures(self, for_sets: bool) -> list[Any]:
+        from gsquared.measures.registry import default_measure, get_measures
 
-        try:
-            return get_measures(
-                [name.strip() for name in names.split(",")], **dict(map(name_and_value, self.option or ()))
-            )
-        except TypeError as error:
-            raise ValueError(error) from None
+        own = list(map(loaded, self.function or ()))
+        named = [name.strip() for name in self.measure.split(",")] if self.measure else []
+        with mistakes_as_messages():
+            options = dict(map(name_and_value, self.option or ()))
+            return get_measures([*named, *own] or [default_measure(for_sets)], **options)
 
 
 @dataclass(frozen=True)
@@ -81,6 +88,15 @@ class Workers:
 
         with connected(self.scheduler) as client:
             yield make_executor(self.jobs, client)
+
+
+@contextmanager
+def mistakes_as_messages() -> Iterator[None]:
+    """In Python, a measure or option that does not fit is a TypeError."""
+    try:
+        yield
+    except TypeError as error:
+        raise ValueError(error) from None
 
 
 def name_and_value(text: str) -> tuple[str, Any]:

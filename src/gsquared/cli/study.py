@@ -1,17 +1,16 @@
 """`gsquared study` and `gsquared plan`"""
 
-import runpy
 import sys
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Annotated, Any
 
 import typer
 
 from gsquared.cli.option_groups import with_options
-from gsquared.cli.shared_options import Workers, name_and_value
+from gsquared.cli.own_measures import Functions, loaded
+from gsquared.cli.shared_options import Workers, mistakes_as_messages, name_and_value
 from gsquared.studies.catalogue import STUDIES
 
 
@@ -23,65 +22,29 @@ class Simulating:
             metavar="NAME,...", help="See `gsquared measures`. Options follow colons: heller:size=3."
         ),
     ] = None
-    function: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="FILE.py:NAME", help="Add your own function of x and y, or a module's. Repeatable."
-        ),
-    ] = None
-    two_sided: Annotated[
-        bool, typer.Option("--two-sided", help="Your functions are signed, like a correlation.")
-    ] = False
+    function: Functions = None
     replications: Annotated[int | None, typer.Option(metavar="N", help="Data sets for each point.")] = None
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="The seed of the simulation.")] = 0
 
-    def named(self) -> dict[str, Any] | None:
+    def measures(self) -> tuple[dict[str, Any] | None, dict[str, Any]]:
+        """By label: those named, if any, and the user's own."""
         from gsquared.studies.experiment import as_measure
 
-        if self.measure is None:
-            return None
-        found = {}
-        for label in map(str.strip, self.measure.split(",")):
-            name, *options = label.split(":")
-            if not all("=" in option for option in options):
-                raise ValueError(
-                    f"Write options as in heller:size=3, not {label!r}. Your own code needs --function."
-                )
-            try:
-                found[label] = as_measure(name, **dict(map(name_and_value, options)))
-            except TypeError as error:
-                raise ValueError(error) from None
-        return found
-
-    def functions(self) -> dict[str, Any]:
-        from gsquared.measures.function import FunctionMeasure
-
-        places = self.function or []
+        places, named = self.function or [], {}
         names = [place.rpartition(":")[2] for place in places]
-        return {
-            name if names.count(name) == 1 else place: FunctionMeasure(
-                _loaded(place), two_sided=self.two_sided
-            )
-            for name, place in zip(names, places, strict=True)
-        }
-
-
-def _loaded(place: str) -> Any:
-    source, _, name = place.rpartition(":")
-    if not source:
-        raise ValueError(f"--function takes FILE.py:NAME or MODULE:NAME, not {place!r}.")
-    try:
-        if source.endswith(".py"):
-            path = Path(source).expanduser().resolve()
-            sys.path.append(str(path.parent))  # for the modules that lie beside it
-            found = runpy.run_path(str(path)).get(name)
-        else:
-            found = resolve_name(place)
-    except (ImportError, AttributeError, SyntaxError) as error:
-        raise ValueError(f"Cannot load {place}: {error}.") from None
-    if not callable(found):
-        raise ValueError(f"{source} has no function called {name!r}.")
-    return found
+        with mistakes_as_messages():
+            own = {
+                name if names.count(name) == 1 else place: as_measure(loaded(place))
+                for name, place in zip(names, places, strict=True)
+            }
+            for label in [] if self.measure is None else map(str.strip, self.measure.split(",")):
+                name, *options = label.split(":")
+                if not all("=" in option for option in options):
+                    raise ValueError(
+                        f"Write options as in heller:size=3, not {label!r}. Your own code needs --function."
+                    )
+                named[label] = as_measure(name, **dict(map(name_and_value, options)))
+        return named or None, own
 
 
 def _list_choices(asked: bool) -> None:
@@ -127,7 +90,7 @@ def study(
 
     # A quick look must not replace hours of work.
     folder = Path(output).expanduser() / ("quick" if quick else "")
-    parts, measures, added = experiments(name), simulating.named(), simulating.functions()
+    parts, (measures, added) = experiments(name), simulating.measures()
     folder.mkdir(parents=True, exist_ok=True)
     for part in parts:
         for suffix in ".csv", ".png":
@@ -196,7 +159,8 @@ def plan(
 
     if n is not None and power is not None:
         raise ValueError("Give either -n or --power.")
-    measures = (simulating.named() or {}) | simulating.functions() or {"g2": "g2"}
+    named, own = simulating.measures()
+    measures = (named or {}) | own or {"g2": "g2"}
     options: dict[str, Any] = {"level": level, "rng": simulating.seed, "n_jobs": workers.jobs}
     if simulating.replications is not None:
         options["replications"] = simulating.replications

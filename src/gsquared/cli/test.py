@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 import typer
 
-from gsquared.cli.destinations import check_destination
 from gsquared.cli.file_options import FileOptions
 from gsquared.cli.option_groups import with_options
 from gsquared.cli.shared_options import Source, Testing
@@ -20,7 +19,6 @@ def test(
     *,
     x: Annotated[str, typer.Option("-x", metavar="COL,...", help="A column, or a set of columns.")],
     y: Annotated[str, typer.Option("-y", metavar="COL,...", help="A column, or a set of columns.")],
-    measure: Annotated[str | None, typer.Option(metavar="NAME,...", help="See `gsquared measures`.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     plot: Annotated[
         Path | None, typer.Option(metavar="OUT.png", help="Draw the fit and the test, as .png, .svg or .pdf.")
@@ -35,10 +33,10 @@ def test(
     from gsquared.api.pairs import independence_test
     from gsquared.api.shapes import shape_of
     from gsquared.cli import terminal
-    from gsquared.measures.registry import default_measure
+    from gsquared.tables.writing import check_output
 
     if plot:
-        check_destination(plot, (".png", ".svg", ".pdf"), source.path)
+        check_output(plot, (".png", ".svg", ".pdf"), source.path)
     given = [text for text in (x, y, testing.strata) if text is not None]
     table = replace(reading, columns=given).load(source.path, [CommaList(text) for text in given])
     terminal.note(*remarks(table))
@@ -47,7 +45,7 @@ def test(
         table.take([locate(name, table.names) for name in split_names(text, table.names) or [text]])
         for text in given
     )
-    measures = testing.measures(measure or default_measure(len(xs.columns) + len(ys.columns) > 2))
+    measures = testing.measures(len(xs.columns) + len(ys.columns) > 2)
 
     def facts_for(chosen: Any) -> dict[str, Any]:
         result = independence_test(

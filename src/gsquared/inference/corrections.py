@@ -43,7 +43,9 @@ class Corrected(NamedTuple):
 
     def qvalues_of(self, pvalues: Floats) -> Floats:
         """For p-values of the family. NaN stays NaN."""
-        return np.append(self.qvalues, np.nan)[self.pvalues.searchsorted(pvalues)]
+        order, found = pvalues.argsort(), np.empty(len(pvalues))  # searches in order stay in the cache
+        found[order] = np.append(self.qvalues, np.nan)[self.pvalues.searchsorted(pvalues[order])]
+        return found
 
 
 class Family:

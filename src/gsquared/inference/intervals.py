@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from gsquared.inference.effort import Effort
 from gsquared.inference.permutation import simulate
 from gsquared.inference.scheme import Scheme
 from gsquared.measures.block import Block, Pairs
@@ -13,7 +12,6 @@ from gsquared.measures.protocol import Measure
 from gsquared.measures.stepping import evaluate_in_steps, steps
 from gsquared.measures.usability import objections
 
-_PAIR = Pairs.consecutive(1)
 _HALVES = 200
 # Bias is taken to shrink as n to this power. G-squared's penalty is near 0.6, and a lower power is safer.
 _BIAS_RATE = 0.6
@@ -26,8 +24,7 @@ class ConfidenceInterval(NamedTuple):
 
 def chance_level(measure: Measure, block: Block, scheme: Scheme) -> float:
     """The size of statistic that independence exceeds one time in twenty."""
-    draws = scheme.n_resamples or Effort(1, block.rows).draws(measure, block.rows, block.widest)
-    return float(np.quantile(simulate(measure, block, _PAIR, scheme, draws), 0.95, method="higher"))
+    return float(np.quantile(simulate(measure, block, scheme), 0.95, method="higher"))
 
 
 def confidence_interval(

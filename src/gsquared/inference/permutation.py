@@ -6,17 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gsquared.inference.effort import Effort
 from gsquared.inference.nulls import arranged, distinct_nulls
-from gsquared.inference.scheme import Scheme
+from gsquared.inference.scheme import MAX_RESAMPLES, Scheme
 from gsquared.inference.tails import log_floor, log_tail
-from gsquared.measures.block import Block, Pairs
+from gsquared.measures.block import THE_PAIR, Block, Pairs
 from gsquared.measures.protocol import Measure
 from gsquared.measures.stepping import evaluate_in_steps
 from gsquared.numerics.arrays import Floats, Ints
 from gsquared.numerics.compiler import kernel
+from gsquared.numerics.sharing import shared_map
 
 _ROUND = 16  # permutations come in multiples of this, which fills the vector lanes
 _ROUND_NANOSECONDS = 3e5  # a shorter round would cost more to start than it saves
+_PART_NANOSECONDS = 2e7
 _ELEMENTS = 2_000_000  # in any one array of draws, orders or copied columns
 
 
@@ -35,12 +38,11 @@ def bar_to_match(measure: Measure, rows: int, statistic: Floats) -> Floats:
     return evidence - relative * np.abs(evidence) - absolute
 
 
-def simulate(measure: Measure, block: Block, pair: Pairs, scheme: Scheme, count: int) -> Floats:
-    """The evidence under `count` permutations of one pair."""
-    block, pair = _to_permute(measure, block, pair, scheme)
-    prepared = measure.prepare(block)
-    rounds = _rounds(count, block.rows, first=count)
-    return np.concatenate([_draw(measure, prepared, block, pair, scheme, span)[0] for span in rounds])
+def simulate(measure: Measure, block: Block, scheme: Scheme, most: int = MAX_RESAMPLES) -> Floats:
+    """The evidence under as many permutations of a block's one pair as its test may take."""
+    count = min(scheme.n_resamples or Effort(1, block.rows).draws(measure, block.rows, block.widest), most)
+    block, pair = to_permute(measure, block, THE_PAIR, scheme)
+    return draw(measure, measure.prepare(block), block, pair, scheme, slice(0, count))[0]
 
 
 def tally(
@@ -63,13 +65,13 @@ def tally(
     bounds = null_of[by_null].searchsorted(np.arange(0, nulls.size + size, size))
     for chunk, first in enumerate(range(0, nulls.size, size)):
         active = by_null[bounds[chunk] : bounds[chunk + 1]]
-        local, local_nulls = _to_permute(measure, block, nulls.take(slice(first, first + size)), scheme)
+        local, local_nulls = to_permute(measure, block, nulls.take(slice(first, first + size)), scheme)
         prepared, local_null_of = measure.prepare(local), null_of - first
         draws = np.empty((local_nulls.size, most_draws))
         least = _ROUND_NANOSECONDS / (cost * local_nulls.size)
-        for span in _rounds(most_draws, block.rows, first=max(enough_hits, least)):
+        for span in _rounds(most_draws, first=max(enough_hits, least)):
             needed = np.flatnonzero(np.bincount(local_null_of[active]))
-            draws[needed, span] = _draw(measure, prepared, local, local_nulls.take(needed), scheme, span)
+            draws[needed, span] = draw(measure, prepared, local, local_nulls.take(needed), scheme, span)
             _count_hits(draws, local_null_of, bars, active, span.stop, enough_hits, result.hits, result.draws)
             active = active[result.hits[active] < enough_hits]
             if not len(active):
@@ -84,24 +86,39 @@ def tally(
     return result
 
 
-def _to_permute(measure: Measure, block: Block, pairs: Pairs, scheme: Scheme) -> tuple[Block, Pairs]:
+def to_permute(measure: Measure, block: Block, pairs: Pairs, scheme: Scheme) -> tuple[Block, Pairs]:
     if scheme.exchangeable:
         return arranged(measure, block, pairs), Pairs.consecutive(pairs.size)
     return block.narrowed_to(pairs)
 
 
-def _rounds(count: int, rows: int, first: float) -> Iterator[slice]:
+def parts_of(span: slice, rows: int, nanoseconds_each: float) -> list[slice]:
+    """A span of permutations, in parts that take little memory and that threads can share."""
+    size = max(min(_whole_rounds(_PART_NANOSECONDS / nanoseconds_each), _ELEMENTS // rows), 1)
+    return [slice(first, min(first + size, span.stop)) for first in range(span.start, span.stop, size)]
+
+
+def draw(measure: Measure, prepared: Any, block: Block, pairs: Pairs, scheme: Scheme, span: slice) -> Floats:
+    """The evidence of each pair under this span of the scheme's permutations."""
+
+    def evaluate(part: slice) -> Floats:
+        orders = scheme.orders(block.rows, part.start, part.stop)
+        return evaluate_in_steps(measure, prepared, block.rows, pairs, orders, block.widest)
+
+    parts = parts_of(span, block.rows, measure.work(block.rows, block.widest) * pairs.size)
+    return measure.evidence(np.concatenate(shared_map(evaluate, parts), axis=1))
+
+
+def _rounds(count: int, first: float) -> Iterator[slice]:
     done = 0
     while done < count:
-        wanted = math.ceil(max(first, done / 2) / _ROUND) * _ROUND
-        size = min(wanted, max(_ELEMENTS // rows, 1), count - done)
+        size = min(_whole_rounds(max(first, done / 2)), count - done)
         yield slice(done, done + size)
         done += size
 
 
-def _draw(measure: Measure, prepared: Any, block: Block, pairs: Pairs, scheme: Scheme, span: slice) -> Floats:
-    orders = scheme.orders(block.rows, span.start, span.stop)
-    return measure.evidence(evaluate_in_steps(measure, prepared, block.rows, pairs, orders, block.widest))
+def _whole_rounds(draws: float) -> int:
+    return math.ceil(draws / _ROUND) * _ROUND
 
 
 @kernel

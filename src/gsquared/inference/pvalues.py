@@ -1,17 +1,14 @@
 """The p-value of each pair, by the cheapest method that holds for it."""
 
 import math
-import threading
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from gsquared.inference.effort import Effort
-from gsquared.inference.nulls import follows_from_ties
-from gsquared.inference.permutation import Tally, bar_to_match, simulate, tally
+from gsquared.inference.effort import LEAST_DRAWS, Effort
+from gsquared.inference.permutation import Tally, bar_to_match, tally
 from gsquared.inference.scheme import Scheme, all_orders
-from gsquared.inference.tails import log_tail
+from gsquared.inference.shared_null import shared_tally, sharing_pairs
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
 from gsquared.measures.stepping import evaluate_in_steps, steps
@@ -21,7 +18,7 @@ METHODS = ("table", "formula", "exact", "permutation", "extrapolated")
 _EXACT, _PERMUTATION, _EXTRAPOLATED = map(METHODS.index, ("exact", "permutation", "extrapolated"))
 _SMALLEST = 1e-300
 _MOST_ROWS_TO_ENUMERATE = 7
-_FEWEST_PAIRS_TO_SHARE = 16
+_BEYOND_DOUBT = 1e-12  # more permutations could only make such a p-value smaller still
 _SETTLED_HITS = 3
 
 
@@ -45,18 +42,46 @@ def pvalues(
         result.pvalue[:] = measure.known_pvalues(block, pairs, statistic).clip(least, 1)
         result.method[:] = METHODS.index(measure.known_null)
         shared = np.isnan(result.pvalue)
-        if shared.any() and (shared := shared & _share_untied_null(measure, block, pairs, effort)).any():
-            counted = _against_untied_null(measure, statistic[shared], scheme, effort)
-            _record(result, shared, counted, None)
-    if (own := np.isnan(result.pvalue)).any():
-        draws = scheme.n_resamples or effort.draws(measure, block.rows, block.widest)
-        enough = draws + 1 if scheme.n_resamples else effort.hits(measure, block.rows, block.widest)
-        bars = bar_to_match(measure, block.rows, statistic[own])
-        _record(result, own, tally(measure, block, pairs.take(own), bars, scheme, draws, enough), enough)
+        if shared.any() and (shared := shared & sharing_pairs(measure, block, pairs, effort)).any():
+            _record(result, shared, shared_tally(measure, statistic[shared], scheme, effort), None)
+    if not len(own := np.flatnonzero(np.isnan(result.pvalue))):
+        return result
+
+    def permute(which: Ints, draws: int, enough: int) -> None:
+        bars = bar_to_match(measure, block.rows, statistic[which])
+        counted = tally(measure, block, pairs.take(which), bars, scheme, draws, enough)
+        stuck = (counted.hits == 0) & (counted.log_tail == 0)
+        if not scheme.n_resamples and not measure.rank_based and stuck.any():
+            counted.log_tail[stuck] = _log_tail_of_ranks(measure, block, pairs.take(which[stuck]), scheme)
+        _record(result, which, counted, enough)
+
+    if scheme.n_resamples:
+        permute(own, scheme.n_resamples, scheme.n_resamples + 1)
+        return result
+    draws = effort.draws(measure, block.rows, block.widest)
+    if draws >= 4 * LEAST_DRAWS and not effort.wanted_draws:
+        permute(own, LEAST_DRAWS, 1)
+        own = own[result.pvalue[own] > _BEYOND_DOUBT]
+    if len(own):
+        permute(own, draws, effort.hits(measure, block.rows, block.widest))
     return result
 
 
-def _record(result: PValues, which: Flags, counted: Tally, enough: int | None) -> None:
+def _log_tail_of_ranks(measure: Measure, block: Block, pairs: Pairs, scheme: Scheme) -> Floats:
+    """Two outliers in one row can beat any number of permutations, but not once values are ranks.
+
+    So where the draws are too few to extend the values' tail, the same test of the ranks may stand in.
+    Both are tests of independence, and this one counts only below the least p-value that the draws can give.
+    """
+    block, pairs = block.narrowed_to(pairs)
+    if measure.objections(ranks := block.as_ranks()):
+        return np.zeros(pairs.size)
+    statistic = evaluate_in_steps(measure, measure.prepare(ranks), ranks.rows, pairs, None, ranks.widest)
+    bars = bar_to_match(measure, ranks.rows, statistic[:, 0])
+    return tally(measure, ranks, pairs, bars, scheme, LEAST_DRAWS, 1).log_tail
+
+
+def _record(result: PValues, which: Flags | Ints, counted: Tally, enough: int | None) -> None:
     hits, draws, tail = counted
     plain = np.where(hits == enough, hits / draws, (1 + hits) / (1 + draws))
     extended = np.exp(tail.clip(math.log(_SMALLEST), 0))
@@ -73,34 +98,3 @@ def _enumerated(measure: Measure, block: Block, pairs: Pairs, statistic: Floats)
         draws = measure.evidence(evaluate_in_steps(measure, prepared, block.rows, pairs.take(some), orders))
         hits[some] = (~(draws < bars[some, None])).sum(axis=1)
     return np.maximum(hits, 1) / len(orders)
-
-
-def _share_untied_null(measure: Measure, block: Block, pairs: Pairs, effort: Effort) -> Flags:
-    if (
-        effort.pairs < _FEWEST_PAIRS_TO_SHARE
-        or block.rows != effort.rows
-        or not follows_from_ties(measure, block)
-    ):
-        return np.zeros(pairs.size, np.bool_)
-    untied = measure.nearly_untied(block) & ~block.categorical
-    return untied[pairs.x] & untied[pairs.y]
-
-
-def _against_untied_null(measure: Measure, statistic: Floats, scheme: Scheme, effort: Effort) -> Tally:
-    with _SIMULATING:
-        null = _untied_null(measure, effort.rows, scheme, effort.shared_draws(measure))
-    bars = bar_to_match(measure, effort.rows, statistic)
-    hits = len(null) - null.searchsorted(bars)
-    tail = log_tail(null[None], np.zeros(len(bars), np.int64), bars, measure.tail_root)
-    tail = np.where(hits, 0.0, tail.clip(-scheme.log_order_count(effort.rows)))
-    return Tally(hits, np.full(len(bars), len(null)), tail)
-
-
-# Threads wait for the first to finish, rather than each running the same simulation.
-_SIMULATING = threading.Lock()
-
-
-@lru_cache(maxsize=4)
-def _untied_null(measure: Measure, rows: int, scheme: Scheme, draws: int) -> Floats:
-    block = Block.of_columns(np.tile(np.arange(float(rows)), (2, 1)))
-    return np.sort(simulate(measure, block, Pairs.consecutive(1), scheme, draws))

@@ -1,13 +1,15 @@
 """What a measure is given: a block of variables, and the pairs of them to score."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from gsquared.numerics.arrays import Flags, Floats, Ints
-from gsquared.numerics.sorting import Sorted, Ties, sort_columns, tie_patterns
+from gsquared.numerics.lazy import lazy
+from gsquared.numerics.ranks import rank_columns
+from gsquared.numerics.scores import Scores, normal_scores
+from gsquared.numerics.sorting import Sorted, Ties, sort_columns, tie_patterns, unsorted
 
 
 class Pairs(NamedTuple):
@@ -31,8 +33,14 @@ class Pairs(NamedTuple):
     def swapped(self) -> "Pairs":
         return Pairs(self.y, self.x)
 
+    def turned(self, which: Flags) -> "Pairs":
+        return Pairs(np.where(which, self.y, self.x), np.where(which, self.x, self.y))
+
     def interleaved(self) -> Ints:
         return np.stack(self, axis=1).ravel()
+
+
+THE_PAIR = Pairs.consecutive(1)
 
 
 @dataclass(eq=False)
@@ -46,11 +54,17 @@ class Block:
     starts: Ints  # variable v is columns starts[v] to starts[v + 1]
     categorical: Flags  # for each column: its values are codes 0, 1, ... whose order means nothing
     known_order: Sorted | None = None
+    ranked: bool = False  # the values follow from their ranks, so any measure of them is rank-based
 
     @classmethod
-    def of_columns(cls, values: Floats) -> "Block":
-        """Each row of `values` as one numeric variable."""
-        return cls(values, np.arange(len(values) + 1), np.zeros(len(values), np.bool_))
+    def of_columns(cls, values: Floats, starts: Ints | None = None) -> "Block":
+        """Each row of `values` as a numeric column, and a variable of its own unless `starts` groups them."""
+        starts = np.arange(len(values) + 1) if starts is None else starts
+        return cls(values, starts, np.zeros(len(values), np.bool_))
+
+    @classmethod
+    def of_sorted(cls, columns: Sorted, categorical: Flags) -> "Block":
+        return cls(unsorted(columns), np.arange(len(categorical) + 1), categorical, columns)
 
     @property
     def rows(self) -> int:
@@ -78,9 +92,29 @@ class Block:
             self.known_order = sort_columns(self.values)
         return self.known_order
 
-    @cached_property
+    @lazy
     def ties(self) -> Ties:
         return tie_patterns(self.sorted.values)
+
+    @lazy
+    def scores(self) -> Scores:
+        return normal_scores(self.sorted)
+
+    @lazy
+    def present(self) -> Ints | None:
+        """For each variable, a bit for each row that it has, in 64-bit words. None if no value is missing."""
+        present = self.values == self.values
+        if present.all():
+            return None
+        if self.has_sets:
+            present = np.logical_and.reduceat(present, self.starts[:-1])
+        words = np.pad(present, ((0, 0), (0, -self.rows % 64)))
+        return np.packbits(words, axis=1, bitorder="little").view(np.int64)
+
+    def as_ranks(self) -> "Block":
+        """Numbers become twice their mid-ranks, which is a whole number. Categories keep their codes."""
+        ranks = np.where(self.categorical[:, None], self.values, 2 * rank_columns(self.sorted).middle())
+        return Block(ranks, self.starts, self.categorical, ranked=True)
 
     def variable(self, index: int) -> Floats:
         """One variable's values, as (its columns, rows)."""
@@ -97,7 +131,7 @@ class Block:
     def take(self, variables: Ints) -> "Block":
         columns, starts = self.columns_of(variables)
         known = self.known_order and Sorted(self.known_order.order[columns], self.known_order.values[columns])
-        return Block(self.values[columns], starts, self.categorical[columns], known)
+        return Block(self.values[columns], starts, self.categorical[columns], known, self.ranked)
 
     def narrowed_to(self, pairs: Pairs) -> tuple["Block", Pairs]:
         """Only the variables that these pairs use, and the pairs renumbered to match."""

@@ -36,14 +36,11 @@ class ChiSquared(Measure[Binned]):
     cost = "n log n"
     bounds = (0, math.inf)
     converges = False
+    rank_based = True
 
     def __post_init__(self) -> None:
         require_count("bins", self.bins, 2, optional=True)
         require_number("bins", self.bins or 2, 2, _MOST_BINS)
-
-    @property
-    def rank_based(self) -> bool:
-        return True
 
     def nanoseconds(self, rows: int) -> float:
         return 30 + 0.7 * rows + self._bins_for(rows) ** 2

@@ -1,8 +1,8 @@
 """A user's own Python function as a measure."""
 
-import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any
 
@@ -10,29 +10,34 @@ import numpy as np
 
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
+from gsquared.measures.trial import check, takes_sign
 from gsquared.numerics.arrays import Floats, Rows
 
 
 @dataclass(frozen=True)
 class FunctionMeasure(Measure[Block]):
-    """Any function of two arrays, usable wherever a measure is.
+    """A function of two arrays as a measure. A bare function is wrapped in this, with the defaults.
 
     Parameters
     ----------
     function : callable
         Takes x and y, each of shape (n,), or (n, columns) for a set. Returns a number, or an object with
         a `statistic`, that is larger for stronger dependence. Several threads may call it at once.
-    two_sided : bool
+    signed : bool, optional
         The sign is a direction, as for a correlation, so that large negative values count too.
+        By default the function is tried on a rising and a falling line to find out.
+    symmetric, rank_based, takes_categories : bool
+        As for `Measure`. Declaring the first two where they hold makes a screen faster and more powerful.
     """
 
     function: Callable[[Floats, Floats], Any]
-    two_sided: bool = field(default=False, kw_only=True)
+    _: KW_ONLY
+    signed: bool = None  # type: ignore[assignment]
+    symmetric: bool = False
+    rank_based: bool = False
+    takes_categories: bool = False
 
     name = "function"
-    good_for = "Your own statistic"
-    cost = "unknown"
-    bounds = (-math.inf, math.inf)
     takes_sets = "both"
     converges = False
     sorts = False
@@ -41,11 +46,13 @@ class FunctionMeasure(Measure[Block]):
         if not callable(self.function):
             raise TypeError(f"function must be a function of x and y, not {self.function!r}.")
         object.__setattr__(self, "name", getattr(self.function, "__name__", self.name).strip("<>"))
-        object.__setattr__(self, "signed", self.two_sided)
-
-    @property
-    def symmetric(self) -> bool:
-        return False
+        if self.signed is None:
+            object.__setattr__(self, "signed", False)
+            # One that fails here may yet work on its owner's data. If not, it will fail there.
+            with suppress(Exception):
+                object.__setattr__(self, "signed", takes_sign(self))
+        if self.symmetric or self.rank_based:
+            check(self)
 
     def nanoseconds(self, rows: int) -> float:
         return 200_000 + 100.0 * rows

@@ -54,10 +54,7 @@ class HHG(Measure[Block | Lines]):
     bounds = (0, math.inf)
     takes_sets = "both"
     converges = False
-
-    @property
-    def max_rows(self) -> int:
-        return 20_000
+    max_rows = 20_000
 
     def nanoseconds(self, rows: int) -> float:
         return 500 + rows**2 * (7 + 0.7 * math.log2(rows))

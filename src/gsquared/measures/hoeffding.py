@@ -6,13 +6,11 @@ import numpy as np
 
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
-from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
+from gsquared.numerics.arrays import Floats, Ints, Rows
 from gsquared.numerics.compiler import reordering_kernel
 from gsquared.numerics.matching import Runs, find_runs, in_order_of, or_own_order
 from gsquared.numerics.quadrants import Scratch, count_quadrants, quadrant_scratch
 from gsquared.numerics.simd import element
-
-_LIGHT_TIES = 1 / 50  # of the rows, in the largest group of equal values
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,19 +21,14 @@ class Hoeffding(Measure[Runs]):
     good_for = "A rank test for broad trends, monotone or not, in data with few ties"
     cost = "n log n"
     bounds = (-2, 1)  # -0.5 without ties; the least is -59/32, at five rows
-
-    @property
-    def rank_based(self) -> bool:
-        return True
+    rank_based = True
+    light_ties = 1 / 50
 
     def nanoseconds(self, rows: int) -> float:
         return 150 + 0.7 * rows * rows.bit_length()
 
     def rounding(self, rows: int) -> tuple[float, float]:
         return 1e-10, 1e-12
-
-    def nearly_untied(self, block: Block) -> Flags:
-        return block.ties.largest <= max(_LIGHT_TIES * block.rows, 1)
 
     def prepare(self, block: Block) -> Runs:
         return find_runs(block.sorted)

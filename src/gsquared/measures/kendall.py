@@ -22,14 +22,8 @@ class Kendall(Measure[Runs]):
     cost = "n log n"
     bounds = (-1, 1)
     signed = True
-
-    @property
-    def rank_based(self) -> bool:
-        return True
-
-    @property
-    def squared(self) -> bool:
-        return False
+    rank_based = True
+    tail_root = 1
 
     def nanoseconds(self, rows: int) -> float:
         return 150 + 0.6 * rows * rows.bit_length()

@@ -28,10 +28,7 @@ class Pearson(Measure[Standardiser]):
     bounds = (-1, 1)
     signed = True
     sorts = False
-
-    @property
-    def squared(self) -> bool:
-        return False
+    tail_root = 1
 
     def nanoseconds(self, rows: int) -> float:
         return 20 + 0.3 * rows
@@ -68,10 +65,7 @@ class Spearman(Pearson):
     good_for = "Rising or falling curves, with their direction; resists outliers"
     cost = "n log n"
     sorts = True
-
-    @property
-    def rank_based(self) -> bool:
-        return True
+    rank_based = True
 
     def prepare(self, block: Block) -> Standardiser:
         return Standardiser.of(rank_columns(block.sorted).middle())

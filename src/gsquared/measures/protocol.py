@@ -1,5 +1,6 @@
 """What every measure provides. Drivers know measures only through this class."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Literal, TypeVar
@@ -18,20 +19,36 @@ MOST_NAMED = 8
 class Measure(ABC, Generic[Prepared]):
     """A measure of dependence: a frozen dataclass whose fields are its options.
 
-    A subclass sets the four descriptions, writes `prepare` and `evaluate`, and overrides each trait
-    that differs. A trait that depends on the options is overridden as a property.
+    A subclass writes `prepare` and `evaluate`, and sets each of these traits that differs. A trait that
+    depends on the options is a property.
+
+    Attributes
+    ----------
+    name : str
+        By default, the class's name in lower case.
+    good_for, cost : str
+        For `gsquared measures`.
+    bounds : (float, float), default unbounded
+    symmetric : bool, default True
+        Swapping x and y changes nothing. If not, a screen scores each pair both ways.
+    signed : bool, default False
+        The sign is a direction, so tests are two-sided and screens sort by size.
+    rank_based : bool, default False
+        It sees only ranks. Pairs then share their null distributions, and values may be infinite.
+    takes_categories : bool, default False
+        It is given columns of unordered codes 0, 1, ..., which `block.categorical` marks.
+    takes_sets : {"neither", "x", "both"}, default "neither"
+        Which sides may be a set of columns.
+    converges : bool, default True
+        It estimates a population value, and so has a confidence interval.
+    min_rows, max_rows : int, default 5 and no limit
     """
 
     name: ClassVar[str]
-    good_for: ClassVar[str]
-    cost: ClassVar[str]  # in words, such as "n log n"
-    bounds: ClassVar[tuple[float, float]]
-
-    # Which sides may be a set of columns.
+    good_for: ClassVar[str] = "Your own statistic"
+    cost: ClassVar[str] = "unknown"
+    bounds: ClassVar[tuple[float, float]] = -math.inf, math.inf
     takes_sets: ClassVar[Literal["neither", "x", "both"]] = "neither"
-    # The sign is a direction, so tests are two-sided and screens sort by size.
-    signed: ClassVar[bool] = False
-    # It estimates a population value, and so has a confidence interval.
     converges: ClassVar[bool] = True
     # It reads `Block.sorted`, so a screen should sort each column once beforehand.
     sorts: ClassVar[bool] = True
@@ -41,13 +58,21 @@ class Measure(ABC, Generic[Prepared]):
     # How a p-value from `known_pvalues` is reported.
     known_null: ClassVar[str] = "formula"
 
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if not hasattr(cls, "name"):
+            cls.name = cls.__name__.lower()
+
     @property
     def symmetric(self) -> bool:
         return True
 
     @property
+    def signed(self) -> bool:
+        return False
+
+    @property
     def rank_based(self) -> bool:
-        """It sees only ranks. So it takes infinite values, and its null depends only on n and the ties."""
         return False
 
     @property
@@ -55,14 +80,14 @@ class Measure(ABC, Generic[Prepared]):
         return False
 
     @property
-    def squared(self) -> bool:
-        """It grows as the square of a weak signal, as r^2 does."""
-        return True
+    def light_ties(self) -> float:
+        """The share of the rows that one value may hold, for a rank-based null to be as without ties."""
+        return 0.0
 
     @property
     def tail_root(self) -> int:
-        """The root of the statistic whose null tail falls at least exponentially, for extrapolation."""
-        return 2 if self.squared else 1
+        """The root whose null tail falls at least exponentially: 2 for the likes of r^2, and 1 for r."""
+        return 2
 
     @property
     def min_rows(self) -> int:
@@ -90,12 +115,16 @@ class Measure(ABC, Generic[Prepared]):
 
     @abstractmethod
     def prepare(self, block: Block) -> Prepared:
-        """Do the work that depends on one variable alone, for every variable of the block."""
+        """Do the work that depends on one variable alone, for every variable of the block.
+
+        `block.values` is (columns, rows). No value is missing, and no variable is constant.
+        """
 
     @abstractmethod
     def evaluate(self, prepared: Prepared, pairs: Pairs, orders: Rows | None) -> Floats:
         """The statistic for each pair under each order, with shape (pairs, orders).
 
+        Pair `p` is variable `pairs.x[p]` against variable `pairs.y[p]`. NaN means that it has no score.
         Order `k` matches row `i` of x with row `orders[k, i]` of y. None is one order: the data's own.
         Several threads may call this at once, so it must leave `prepared` unchanged.
         """
@@ -113,14 +142,16 @@ class Measure(ABC, Generic[Prepared]):
 
     def nearly_untied(self, block: Block) -> Flags:
         """For a rank-based measure, the columns whose ties are light enough to borrow the untied null."""
-        return block.ties.key == 0
+        return block.ties.largest <= max(self.light_ties * block.rows, 1)
 
     def influential_rows(self, block: Block) -> Rows:
         """For each column, the fewest rows that can sway the statistic. Few make the null's tail jump.
 
         To a measure that sees values, one outlier can matter as much as all the other rows.
         """
-        return block.rows - block.ties.largest if self.rank_based else np.ones(len(block.values), np.int32)
+        if self.rank_based or block.ranked:
+            return block.rows - block.ties.largest
+        return np.ones(len(block.values), np.int32)
 
     def known_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
         """P-values from a null distribution that holds far into the tail. NaN asks for permutations."""

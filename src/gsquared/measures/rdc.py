@@ -10,7 +10,7 @@ import numpy as np
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.options import require_count, require_number
 from gsquared.measures.protocol import Measure
-from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
+from gsquared.numerics.arrays import Floats, Ints, Rows
 from gsquared.numerics.compiler import kernel, reordering_kernel
 from gsquared.numerics.matching import in_order_of, or_own_order
 from gsquared.numerics.ranks import rank_columns
@@ -46,20 +46,14 @@ class RDC(Measure[Bases]):
     cost = "n log n"
     bounds = (0, 1)
     takes_sets = "both"
+    rank_based = True
+    tail_root = 1
 
     def __post_init__(self) -> None:
         require_count("k", self.k)
         require_number("k", self.k, 1, _MOST_FEATURES)
         require_number("s", self.s, 1e-3, 1e3)
         require_count("seed", self.seed, 0)
-
-    @property
-    def rank_based(self) -> bool:
-        return True
-
-    @property
-    def squared(self) -> bool:
-        return False
 
     def nanoseconds(self, rows: int) -> float:
         return 1200 + 4.0 * rows
@@ -68,9 +62,10 @@ class RDC(Measure[Bases]):
         # A barely kept feature magnifies rounding by up to 1 / _TOLERANCE.
         return 1e-8, 1e-8
 
-    def nearly_untied(self, block: Block) -> Flags:
+    @property
+    def light_ties(self) -> float:
         # With other options, light ties might change how many features are kept, and so the null.
-        return block.ties.largest <= (max(block.rows // 20, 1) if self == RDC() else 1)
+        return 1 / 20 if self == RDC() else 0.0
 
     def prepare(self, block: Block) -> Bases:
         if block.has_sets:

@@ -1,13 +1,18 @@
 """Measures by name. Each is imported when it is first asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
-from difflib import get_close_matches
 from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
+from gsquared.measures.function import FunctionMeasure
 from gsquared.measures.protocol import Measure
+from gsquared.measures.trial import check_class
+from gsquared.tables.names import advice
+
+# A name, a measure, a subclass of Measure, or a function of x and y.
+MeasureLike = str | Measure | Callable[..., Any]
 
 _MEASURES: dict[str, str | type[Measure]] = {
     "g2": "gsquared.measures.g2.measure:G2",
@@ -45,42 +50,49 @@ def default_measure(for_sets: bool) -> str:
 
 def register(measure: type[Measure]) -> type[Measure]:
     """Make a subclass of `Measure` available by its `name`. Works as a class decorator."""
+    if not _is_measure_class(measure):
+        raise TypeError(
+            f"register takes a subclass of Measure, not {measure!r}. A function needs no registering."
+        )
     if isinstance(_MEASURES.get(measure.name), str):
         raise ValueError(f"{measure.name!r} is the name of a built-in measure. Choose another.")
     _MEASURES[measure.name] = measure
     return measure
 
 
-def get_measure(measure: str | Measure, **options: Any) -> Measure:
-    """The measure of this name with these options, or a ready-made one as it is."""
+def get_measure(measure: MeasureLike, **options: Any) -> Measure:
+    """The measure with these options, or a ready-made one as it is."""
+    if isinstance(measure, str):
+        entry = _MEASURES.get(measure) or _MEASURES.get(measure.lower())
+        if entry is None:
+            raise ValueError(
+                f"There is no measure {measure!r}. {advice(measure, measure_names(), 'measure', 99)}"
+            )
+        if isinstance(entry, str):
+            return _built(_imported(entry), options) if options else _default(entry)
+        measure = entry
     if isinstance(measure, Measure):
         if options:
             raise TypeError(f"Give {', '.join(options)} to the measure itself, or name the measure instead.")
-        return measure
-    if not isinstance(measure, str):
-        raise TypeError(f"measure must be a name such as 'g2', or a Measure, not {measure!r}.")
-    entry = _MEASURES.get(measure) or _MEASURES.get(measure.lower())
-    if entry is None:
-        raise ValueError(f"There is no measure {measure!r}. {_advice(measure, measure_names())}")
-    kind = _imported(entry) if isinstance(entry, str) else entry
-    for option in options:
-        known = [field.name for field in fields(kind)]
-        if option not in known:
-            raise TypeError(f"{kind.name} has no option {option!r}. {_advice(option, known)}")
-    return kind(**options)
+        return check_class(measure)
+    if _is_measure_class(measure):
+        return check_class(_built(measure, options))
+    if callable(measure):
+        return _built(FunctionMeasure, options, measure)
+    raise TypeError(f"measure must be a name such as 'g2', a Measure or a function, not {measure!r}.")
 
 
-def get_measures(measures: str | Measure | Sequence[str | Measure], **options: Any) -> list[Measure]:
+def get_measures(measures: MeasureLike | Sequence[MeasureLike], **options: Any) -> list[Measure]:
     """One measure or several. Each option goes to those that have it, and one of them must."""
-    if isinstance(measures, str | Measure) or not isinstance(measures, Sequence) or not measures:
+    if isinstance(measures, str) or not isinstance(measures, Sequence) or not measures:
         return [get_measure(measures, **options)]  # type: ignore[arg-type]
-    known = [{field.name for field in fields(get_measure(measure))} for measure in measures]
+    known = [set() if isinstance(each, Measure) else set(_options(get_measure(each))) for each in measures]
     known[0] |= options.keys() - set().union(*known)
     chosen = [
         get_measure(measure, **{name: options[name] for name in options if name in names})
         for measure, names in zip(measures, known, strict=True)
     ]
-    if len({measure.name for measure in chosen}) < len(chosen):
+    if any(measure in chosen[:place] for place, measure in enumerate(chosen)):
         raise ValueError("Name each measure only once.")
     return chosen
 
@@ -88,8 +100,26 @@ def get_measures(measures: str | Measure | Sequence[str | Measure], **options: A
 _imported = cache(resolve_name)
 
 
-def _advice(word: str, known: list[str]) -> str:
-    if not known:
-        return "It takes none."
-    nearest = get_close_matches(word, known, n=1)
-    return (f"Did you mean {nearest[0]!r}? " if nearest else "") + f"Choose from: {', '.join(known)}."
+@cache
+def _default(entry: str) -> Measure:
+    return _imported(entry)()
+
+
+def _is_measure_class(given: object) -> bool:
+    return isinstance(given, type) and issubclass(given, Measure)
+
+
+def _options(kind: Any) -> list[str]:
+    return [field.name for field in fields(kind)]
+
+
+def _built(kind: Any, options: dict[str, Any], *arguments: Any) -> Measure:
+    for option in options:
+        if option not in (known := _options(kind)):
+            hint = advice(option, known, "option") if known else "It takes none."
+            if option in vars(kind) and not hasattr(Measure, option):
+                hint = (
+                    "An option is an annotated field of a class under @dataclass(frozen=True, kw_only=True)."
+                )
+            raise TypeError(f"{kind.name} has no option {option!r}. {hint}")
+    return kind(*arguments, **options)

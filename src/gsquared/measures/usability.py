@@ -8,6 +8,7 @@ from gsquared.numerics.arrays import Codes, Flags, Floats, Ints
 from gsquared.numerics.compiler import kernel
 
 CONSTANT = "is constant"
+NO_VALUE = "the measure gave NaN"
 _VARIES, _INFINITE, _CATEGORY = 1, 2, 4
 
 

@@ -26,14 +26,8 @@ class Xi(Measure[Runs]):
     good_for = "How nearly y is a function of x, however wiggly; not symmetric"
     cost = "n log n"
     bounds = (-1, 1)
-
-    @property
-    def symmetric(self) -> bool:
-        return False
-
-    @property
-    def rank_based(self) -> bool:
-        return True
+    symmetric = False
+    rank_based = True
 
     def nanoseconds(self, rows: int) -> float:
         return 100 + 2.0 * rows

@@ -4,7 +4,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from gsquared.numerics.arrays import Floats, Rows
 from gsquared.numerics.compiler import index, kernel
@@ -33,6 +32,8 @@ def quantile_densities(rows: int) -> Floats:
 
 @lru_cache(maxsize=512)
 def _densities(rows: int) -> Floats:
+    from scipy.special import ndtri
+
     lower = np.exp(-0.5 * ndtri(np.arange(rows // 2 + 1) / rows) ** 2) / np.sqrt(2 * np.pi)
     return np.concatenate([lower, lower[(rows - 1) // 2 :: -1]])
 

@@ -42,7 +42,7 @@ class _VectorModel(models.PrimitiveModel):
 
 def aligned_empty(shape: tuple[int, ...], dtype: type) -> Any:
     """Scratch space that starts on a cache line, so that no load straddles two."""
-    raw = np.empty(math.prod(shape) + VECTOR_BYTES, dtype)
+    raw: Any = np.empty(math.prod(shape) + VECTOR_BYTES, dtype)
     return np.ndarray(
         shape, dtype, raw, -ctypes.addressof(ctypes.c_char.from_buffer(raw.data)) % VECTOR_BYTES
     )

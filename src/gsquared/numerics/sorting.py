@@ -69,6 +69,20 @@ def _unpack(values: Floats, row_mask: int, keys: Ints, first: int, order: Rows, 
     return len(values)
 
 
+def unsorted(columns: Sorted) -> Floats:
+    """The values by row."""
+    by_row = np.empty(columns.order.shape)
+    _scatter(*columns, by_row)
+    return by_row
+
+
+@kernel
+def _scatter(order: Rows, ordered: Floats, by_row: Floats) -> None:
+    for column in range(len(order)):
+        for position in range(order.shape[1]):
+            by_row[column, np.uint32(order[column, position])] = ordered[column, position]
+
+
 @kernel
 def run_end(ordered: Floats, start: int) -> int:
     """The position after the run of equal values that begins at `start`."""

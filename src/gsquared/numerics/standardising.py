@@ -17,6 +17,11 @@ def near_one(values: Floats, largest: Any) -> Floats:
     return np.ldexp(values, -np.frexp(largest)[1])
 
 
+def largest_size(ordered: Floats) -> Floats:
+    """Of each sorted column, as (columns, 1)."""
+    return np.maximum(-ordered[:, :1], ordered[:, -1:])
+
+
 def exact_unit(values: Floats) -> float:
     """A power of two as large as the values, to divide them by before squaring."""
     return math.ldexp(0.5, math.frexp(np.abs(values).max())[1])

@@ -9,9 +9,7 @@ from gsquared.api.ace import ACEFit, CDCFit
 from gsquared.api.observations import observe
 from gsquared.api.pairs import IndependenceResult
 from gsquared.api.segmented import SegmentedFit, segmented_regression
-from gsquared.inference.effort import Effort
 from gsquared.inference.permutation import simulate
-from gsquared.measures.block import Pairs
 from gsquared.numerics.arrays import Floats
 from gsquared.plots.galleries import grid_of
 from gsquared.plots.scales import choose_scale
@@ -131,10 +129,7 @@ def null_distribution(result: IndependenceResult, *, ax: Axes | None = None) -> 
     if not result._tested:
         raise ValueError(f"There is no null distribution to draw: {result.note}.")
     measure, block, scheme = result._tested
-    count = min(
-        scheme.n_resamples or Effort(1, block.rows).draws(measure, block.rows, block.widest), _MOST_DRAWS
-    )
-    draws = simulate(measure, block, Pairs.consecutive(1), scheme, count)
+    draws = simulate(measure, block, scheme, _MOST_DRAWS)
     draws, observed = draws[np.isfinite(draws)], float(measure.evidence(np.array(result.statistic)))
     # The bars keep a visible width however far out the observed value lies.
     low, high = min(draws.min(), observed), max(draws.max(), observed)
@@ -158,5 +153,7 @@ def null_distribution(result: IndependenceResult, *, ax: Axes | None = None) -> 
     ax.tick_params(labelsize=9)
     ax.set_xlabel(f"size of {measure.name}" if measure.signed else measure.name, **PLAIN)
     ax.set_ylabel(f"count in {len(draws):,} permutations")
-    set_title(ax, f"Under independence:  p = {result.pvalue:.2g}")
+    set_title(
+        ax, f"Under independence{'' if scheme.strata is None else ' within strata'}:  p = {result.pvalue:.2g}"
+    )
     return ax

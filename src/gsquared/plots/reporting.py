@@ -20,11 +20,12 @@ from gsquared.api import summary
 from gsquared.api.request import HEAD_ROWS, Outcome, Request
 from gsquared.api.screens import PathLike, like, requested, screen
 from gsquared.inference.corrections import DISCOVERY_LEVEL
+from gsquared.inference.repeats import REPEATS_NOTE
 from gsquared.inference.serial import SERIAL_NOTE
 from gsquared.measures.g2.shapes import SHAPES
 from gsquared.plots.panels import can_draw, heat_cells, pair_picture
 from gsquared.plots.style import shortened
-from gsquared.screening.scoring import Scores, joined, rows_of
+from gsquared.screening.scoring import Scores, identities, joined, rows_of
 from gsquared.screening.selection import Keep, ranking
 from gsquared.screening.views import View
 from gsquared.tables.writing import atomic_path, check_output
@@ -107,6 +108,7 @@ def write_report(path: PathLike, request: Request, outcome: Outcome, title: str,
         missed=overview and summary.missed(overview),
         counts=overview.counts if overview else {},
         serial=SERIAL_NOTE in table["texts"],
+        repeats=REPEATS_NOTE in table["texts"],
         sections=sections,
         heat=heat_cells(request, favoured or _table_variables(outcome)),
         table=table,
@@ -176,7 +178,7 @@ def _table(request: Request, outcome: Outcome) -> dict[str, Any]:
     parts = [] if outcome.head is None else [outcome.head]
     if outcome.overview and not (chose and parts):
         both = joined([*parts, outcome.overview.held])
-        both = rows_of(both, np.unique(both["x"] << 32 | both["y"], return_index=True)[1])
+        both = rows_of(both, np.unique(identities(both), return_index=True)[1])
         parts = [rows_of(both, ranking(request.measures[0], both, _MOST_TABLE_ROWS))]
     if not parts:
         return {
@@ -189,7 +191,9 @@ def _table(request: Request, outcome: Outcome) -> dict[str, Any]:
         }
     frame = request.frame(parts[0])
     first = ["x", "y", "shape", "n", "statistic", "r2", "nonlinearity", "pvalue", "qvalue"]
-    names = [name for name in first if name in frame.columns] + [other.name for other in request.measures[1:]]
+    names = [name for name in first if name in frame.columns] + frame.columns[
+        frame.width + 1 - len(request.measures) :
+    ]
     series = [frame.get_column(name) for name in [*names, "note"]]
     numeric = [column.dtype.is_numeric() for column in series]
     texts: dict[str, int] = {}
@@ -212,7 +216,9 @@ def _table(request: Request, outcome: Outcome) -> dict[str, Any]:
         "columns": [*names, "note"],
         "numeric": numeric,
         "rows": list(zip(*columns, strict=True)),
-        "texts": [text if text == SERIAL_NOTE else shortened(text, longest) for text in texts],
+        "texts": [
+            text if text in (SERIAL_NOTE, REPEATS_NOTE) else shortened(text, longest) for text in texts
+        ],
         "chosen": chose,
         "level": DISCOVERY_LEVEL,
     }

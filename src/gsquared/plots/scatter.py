@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 
-from gsquared.api.observations import THE_PAIR, Observations, observe
+from gsquared.api.observations import Observations, observe
+from gsquared.measures.block import THE_PAIR
 from gsquared.measures.g2.measure import G2
 from gsquared.measures.g2.shapes import find_shapes
 from gsquared.numerics.arrays import Floats, Ints

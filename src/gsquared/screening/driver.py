@@ -10,14 +10,13 @@ import numpy as np
 from gsquared.inference.corrections import Corrected, Correction, Family
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
-from gsquared.numerics.arrays import Ints
 from gsquared.screening.pieces import Piece, TileTask, score_tile, unsettled
 from gsquared.screening.refining import REFINED, refine
 from gsquared.screening.runner import Runner
-from gsquared.screening.scoring import Job, Scores, blank_scores, joined, rows_of
-from gsquared.screening.selection import Keep, Leaders, ranking, strengths
+from gsquared.screening.scoring import Job, Scores, blank_scores, identities, joined, rows_of
+from gsquared.screening.selection import Keep, Leaders, ranking
 from gsquared.screening.store import Store, open_checkpoint
-from gsquared.screening.tiles import Tile, Tiling
+from gsquared.screening.tiles import Tile, Tiling, regrouped
 
 _ROWS_AT_ONCE = 500_000
 
@@ -49,7 +48,7 @@ def run_screen(
         open_ = joined(ledger.open)
         corrected = None
         if job.scheme:
-            open_ = rows_of(open_, _identities(open_).argsort())
+            open_ = rows_of(open_, identities(open_).argsort())
             corrected = refine(job, block, open_, ledger.family, correction, runner)
         parts = (_finished(job, part, open_, corrected, keep) for part in gathered(store, _ROWS_AT_ONCE))
         yield parts, Totals(ledger.pairs, ledger.scored, corrected.discoveries if corrected else 0)
@@ -90,11 +89,10 @@ class _Ledger:
         self.pairs += piece.pairs
         self.scored += piece.scored
         self.family.add(piece.settled)
-        open_, strength = unsettled(piece.scores), strengths(self._measure, piece.scores)
+        open_ = unsettled(piece.scores)
         if open_.any():
             self.open.append(rows_of(_for_refining(piece.scores), open_))
-        final = ~open_ & (strength > -np.inf)
-        self.leaders.add(strength[final], piece.scores.get("pvalue", np.zeros(len(final)))[final])
+        self.leaders.add(self._measure, piece.scores, ~open_)
 
 
 def _score_tiles(
@@ -105,16 +103,19 @@ def _score_tiles(
         if piece := store.recover(number):
             ledger.add(piece)
             recovered.add(number)
-    runner.presort(job.measure, block)
+    runner.presort(job, block)
+    lots: Iterable[Tile | Pairs] = (
+        tiling if block.present is None else regrouped(block, map(Tile.pairs, tiling))
+    )
     # Each task is made as late as can be, so that it carries the latest bars.
     tasks = (
-        TileTask(number, tile, job, keep, ledger.leaders.bars)
-        for number, tile in enumerate(tiling)
+        TileTask(number, lot, job, keep, ledger.leaders.bars)
+        for number, lot in enumerate(lots)
         if number not in recovered
     )
     before = ledger.pairs
     runner.report("Scoring pairs", 0, tiling.whole.size - before)
-    for piece in runner.executor.map(score_tile, block, tasks):
+    for piece in runner.for_tiles(tiling, block).map(score_tile, block, tasks):
         store.add(piece)
         ledger.add(piece)
         runner.report("Scoring pairs", ledger.pairs - before, tiling.whole.size - before)
@@ -123,7 +124,7 @@ def _score_tiles(
 def _finished(job: Job, scores: Scores, refined: Scores, corrected: Corrected | None, keep: Keep) -> Scores:
     if corrected:
         rows = np.flatnonzero(unsettled(scores))
-        places = _identities(refined).searchsorted(_identities(rows_of(scores, rows)))
+        places = identities(refined).searchsorted(identities(rows_of(scores, rows)))
         for name in REFINED:
             scores[name][rows] = refined[name][places]
         scores["qvalue"] = corrected.qvalues_of(scores["pvalue"])
@@ -132,7 +133,3 @@ def _finished(job: Job, scores: Scores, refined: Scores, corrected: Corrected | 
 
 def _for_refining(scores: Scores) -> Scores:
     return {name: scores[name] for name in ("x", "y", "n", "unsettled_after", *REFINED) if name in scores}
-
-
-def _identities(scores: Scores) -> Ints:
-    return scores["x"] << 32 | scores["y"]

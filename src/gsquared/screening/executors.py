@@ -1,10 +1,12 @@
 """What runs tasks: a pool of threads here, or a Dask cluster in `cluster.py`."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -12,6 +14,7 @@ from typing import Any, Protocol, TypeVar
 
 from gsquared.measures.options import require_count
 from gsquared.numerics.interrupt import stop_signal
+from gsquared.numerics.sharing import running_pool
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -49,21 +52,32 @@ class Threads:
     """Kernels release the GIL, so ordinary threads run them side by side."""
 
     count: int
+    most_at_once: int = sys.maxsize  # for tasks that take much memory. The other threads help them
 
     def map(
         self, function: Callable[[Shared, Task], Result], shared: Shared, tasks: Iterable[Task]
     ) -> Iterator[Result]:
-        tasks = iter(tasks)
-        first = list(islice(tasks, 2))
-        if self.count == 1 or len(first) < 2:
-            yield from map(partial(function, shared), chain(first, tasks))
+        if self.count == 1:
+            yield from map(partial(function, shared), tasks)
             return
         stop = threading.Event()
-        pool = ThreadPoolExecutor(self.count, initializer=stop_signal.set, initargs=(stop,))
+
+        def enlist() -> None:
+            stop_signal.set(stop)
+            running_pool.set(pool)
+
+        pool = ThreadPoolExecutor(self.count, initializer=enlist)
         try:
-            submitted = (pool.submit(function, shared, task) for task in chain(first, tasks))
-            for future in read_ahead(submitted, TASKS_AHEAD * self.count):
-                yield awaited(future)
+            tasks = iter(tasks)
+            if len(first := list(islice(tasks, 2))) == 1:
+                # No thread starts unless the task offers parts of itself.
+                here = copy_context()
+                here.run(enlist)
+                yield here.run(function, shared, first[0])
+            else:
+                submitted = (pool.submit(function, shared, task) for task in chain(first, tasks))
+                for future in read_ahead(submitted, min(TASKS_AHEAD * self.count, self.most_at_once - 1)):
+                    yield awaited(future)
             pool.shutdown()
         finally:
             stop.set()

@@ -7,7 +7,9 @@ import numpy as np
 
 from gsquared.measures.block import Block, Pairs
 from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
+from gsquared.numerics.bits import count_bits
 from gsquared.numerics.compiler import kernel
+from gsquared.numerics.simd import element
 from gsquared.numerics.sorting import Sorted
 
 _ELEMENTS = 500_000  # in one batch's copy of the values
@@ -19,21 +21,18 @@ class Batch(NamedTuple):
     positions: Ints | slice  # among the pairs asked for
     block: Block
     pairs: Pairs
-    kept: Flags | None  # the rows of its first pair, unless that is all of them
+    kept: Flags | None  # with `same_rows`: which those are, unless they are all of them
 
 
 def complete_batches(block: Block, pairs: Pairs, *, same_rows: bool) -> Iterator[Batch]:
     """Split the pairs into batches without NaN. With `same_rows`, a batch's pairs keep the very same rows."""
-    present = block.values == block.values
-    if present.all():
-        yield Batch(slice(None), block, pairs, None)
+    if block.present is None:
+        yield Batch(slice(None), *block.narrowed_to(pairs), None)
         return
-    if block.has_sets:
-        present = np.logical_and.reduceat(present, block.starts[:-1])
-    packed = np.packbits(np.pad(present, ((0, 0), (0, -block.rows % 64))), axis=1).view(np.uint64)
-    overlap = packed[pairs.x] & packed[pairs.y]
-    counts = np.bitwise_count(overlap).sum(axis=1, dtype=np.int64)
-    groups = np.unique(overlap, axis=0, return_inverse=True)[1].ravel() if same_rows else counts
+    groups = counts = complete_rows(block, pairs)
+    if same_rows:
+        overlap = block.present[pairs.x] & block.present[pairs.y]
+        groups = np.unique(overlap, axis=0, return_inverse=True)[1].ravel()
     order = groups.argsort(kind="stable")
     for group in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
         rows = int(counts[group[0]])
@@ -43,14 +42,33 @@ def complete_batches(block: Block, pairs: Pairs, *, same_rows: bool) -> Iterator
         size = max(_ELEMENTS // (2 * block.widest * max(rows, 1)), 1)
         for first in range(0, len(group), size):
             positions = group[first : first + size]
-            some = pairs.take(positions)
-            kept = present[some.x[0]] & present[some.y[0]]
-            yield Batch(
-                positions, _restricted(block, some, present, rows), Pairs.consecutive(some.size), kept
-            )
+            some, kept = pairs.take(positions), None
+            if same_rows:
+                kept = (
+                    np.unpackbits(overlap[positions[0]].view(np.uint8), count=block.rows, bitorder="little")
+                    > 0
+                )
+            yield Batch(positions, _restricted(block, some, rows), Pairs.consecutive(some.size), kept)
 
 
-def _restricted(block: Block, pairs: Pairs, present: Flags, rows: int) -> Block:
+def complete_rows(block: Block, pairs: Pairs) -> Ints:
+    """How many rows each pair has, in a block with missing values."""
+    assert block.present is not None
+    counts = np.empty(pairs.size, np.int64)
+    _count(block.present, *pairs, counts)
+    return counts
+
+
+@kernel
+def _count(present: Ints, xs: Ints, ys: Ints, counts: Ints) -> None:
+    for pair in range(len(xs)):
+        x, y, count = present[xs[pair]], present[ys[pair]], 0
+        for word in range(len(x)):
+            count += count_bits(x[word] & y[word])
+        counts[pair] = count
+
+
+def _restricted(block: Block, pairs: Pairs, rows: int) -> Block:
     """A copy of each pair on its own complete rows. The sorted order is carried over, not redone."""
     columns, starts = block.columns_of(pairs.interleaved())
     source = block.known_order or Sorted(np.empty((0, 0), np.int32), np.empty((0, 0)))
@@ -59,7 +77,10 @@ def _restricted(block: Block, pairs: Pairs, present: Flags, rows: int) -> Block:
     values = np.empty(size + 1)
     order, ordered = np.empty(size + 1, np.int32), np.empty(size + 1)
     renumbered = np.empty(block.rows, np.int32)
-    _compact(block.values, *source, present, *pairs, columns, starts, renumbered, values, order, ordered)
+    assert block.present is not None
+    _compact(
+        block.values, *source, block.present, *pairs, columns, starts, renumbered, values, order, ordered
+    )
     shape = len(columns), rows
     known = block.known_order and Sorted(order[:size].reshape(shape), ordered[:size].reshape(shape))
     return Block(values[:size].reshape(shape), starts, block.categorical[columns], known)
@@ -70,7 +91,7 @@ def _compact(
     source: Floats,
     source_order: Rows,
     source_ordered: Floats,
-    present: Flags,
+    present: Ints,
     xs: Ints,
     ys: Ints,
     columns: Ints,
@@ -86,7 +107,7 @@ def _compact(
         x_present, y_present = present[xs[pair]], present[ys[pair]]
         count = 0
         for row in range(len(renumbered)):
-            keep = x_present[row] & y_present[row]
+            keep = (element(x_present, row >> 6) & element(y_present, row >> 6)) >> (row & 63) & 1
             renumbered[row] = (count + 1) * keep - 1
             count += keep
         for column in columns[starts[2 * pair] : starts[2 * pair + 2]]:

@@ -8,7 +8,7 @@ from gsquared.inference.corrections import DISCOVERY_LEVEL
 from gsquared.measures.g2.shapes import BY_GROUP, NONE, OSCILLATING, SHAPES, SPREAD_ONLY, U_OR_HUMP
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Flags, Ints
-from gsquared.screening.scoring import Scores, joined, rows_of
+from gsquared.screening.scoring import Scores, identities, joined, rows_of
 from gsquared.screening.tiles import Tile
 from gsquared.screening.views import Sort, View
 
@@ -65,7 +65,7 @@ class Overview:
         """The leading pairs of one shape, or of all. Those already `shown` give way, if there are others."""
         pool = View((shape,) if shape else ()).matching(self.held)
         if shown is not None:
-            fresh = ~np.isin(pool["x"] << 32 | pool["y"], shown["x"] << 32 | shown["y"])
+            fresh = ~np.isin(identities(pool), identities(shown))
             pool = rows_of(pool, fresh) if fresh.sum() >= count else pool
         return self._varied(pool, _SORTS[shape is not None and SHAPES.index(shape) in _CURVED], count)
 

@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from gsquared.inference.corrections import Counted, count_pvalues
-from gsquared.measures.block import Block
+from gsquared.measures.block import Block, Pairs
 from gsquared.numerics.arrays import Flags
 from gsquared.screening.scoring import Job, Scores, rows_of, score_pairs
-from gsquared.screening.selection import Bar, Keep, outranked
+from gsquared.screening.selection import Bar, Keep, outranked, own_bars
 from gsquared.screening.tiles import Tile
 
 
 class TileTask(NamedTuple):
     number: int
-    tile: Tile
+    pairs: Tile | Pairs  # a tile is the shorter message to a cluster
     job: Job
     keep: Keep
     bars: tuple[Bar, ...]
@@ -30,14 +30,16 @@ class Piece(NamedTuple):
 
 def score_tile(block: Block, task: TileTask) -> Piece:
     job = task.job
-    scores = score_pairs(job, block, task.tile.pairs())
+    scores = score_pairs(job, block, task.pairs.pairs() if isinstance(task.pairs, Tile) else task.pairs)
     scored, open_ = ~np.isnan(scores["statistic"]), unsettled(scores)
     settled = count_pvalues(
         scores["pvalue"][scored & ~open_] if job.scheme else np.empty(0), job.effort.pairs
     )
     wanted = task.keep.passes(job.measure, scores, scores.get("pvalue"))
-    if task.bars:
-        wanted &= ~outranked(job.measure, scores, task.bars)
+    if task.keep.top:
+        # Many tiles are under way before the first bars are known.
+        bars = task.bars or own_bars(job.measure, scores, wanted & ~open_, task.keep.top)
+        wanted &= ~outranked(job.measure, scores, bars)
     return Piece(task.number, len(scored), int(scored.sum()), settled, rows_of(scores, wanted | open_))
 
 

@@ -2,20 +2,18 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from gsquared.screening import runner
-
 _BAR_AFTER_SECONDS, _LOG_AFTER_SECONDS, _LOG_EVERY_SECONDS = 1.0, 3.0, 30.0
 
 
 @contextmanager
-def shown_progress() -> Iterator[runner.Progress]:
+def shown_progress() -> Iterator[Callable[[str, int, int], None]]:
     """Short work shows nothing."""
     console = Console(stderr=True)
     live = console.is_terminal or console.is_jupyter

@@ -11,7 +11,7 @@ from gsquared.screening.scoring import Job, Scores
 
 REFINED = "pvalue", "method"
 _DEEPER = 8
-_TASK_NANOSECONDS, _TASK_ELEMENTS = 5e8, 4_000_000
+_TASK_NANOSECONDS, _TASK_ELEMENTS = 1e8, 4_000_000
 
 
 def refine(

@@ -6,11 +6,13 @@ import numpy as np
 import polars as pl
 
 from gsquared.inference.pvalues import METHODS
+from gsquared.inference.repeats import REPEATS_NOTE
 from gsquared.inference.serial import SERIAL_NOTE
 from gsquared.measures.g2.shapes import SHAPES
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Flags, Floats
 from gsquared.screening.scoring import Scores
+from gsquared.tables.names import unique_names
 
 
 def as_frame(
@@ -19,7 +21,7 @@ def as_frame(
     names: Sequence[str],
     members: Sequence[Sequence[str]],
     serial: Flags,
-    others: dict[str, Floats],
+    others: Sequence[tuple[str, Floats]],
 ) -> pl.DataFrame:
     """Names for indices, and nulls for what is undefined. `members` is empty unless variables are sets.
 
@@ -30,8 +32,8 @@ def as_frame(
     def labels(name: str, choices: Sequence[str]) -> pl.Series:
         return _lookup([*choices, None], np.where(failed, len(choices), scores[name]))
 
-    notes: dict[str | None, int] = {None: 0, SERIAL_NOTE: 1}
-    note = (serial[x] & serial[y]).astype(np.uint32)
+    notes: dict[str | None, int] = {None: 0, SERIAL_NOTE: 1, REPEATS_NOTE: 2}
+    note = np.where(scores.get("grouped", False), 2, serial[x] & serial[y])
     note[failed] = [
         notes.setdefault(reason if culprit < 0 else f"{names[culprit]} {reason}", len(notes))
         for reason, culprit in zip(scores["reason"][failed], scores["culprit"][failed].tolist(), strict=True)
@@ -50,7 +52,9 @@ def as_frame(
         columns["shape"] = labels("shape", SHAPES)
     if "pvalue" in scores:
         columns["pvalue_method"] = labels("method", METHODS)
-    return pl.DataFrame(columns | {name: _numbers(values) for name, values in others.items()})
+    titles, _ = unique_names([*columns, *(name for name, _ in others)])
+    series = [*columns.values(), *(_numbers(values) for _, values in others)]
+    return pl.DataFrame(dict(zip(titles, series, strict=True)))
 
 
 def _numbers(values: Floats) -> pl.Series:
@@ -58,4 +62,4 @@ def _numbers(values: Floats) -> pl.Series:
 
 
 def _lookup(texts: Sequence[str | None], codes: np.ndarray) -> pl.Series:
-    return pl.Series(texts, dtype=pl.String).gather(codes)
+    return pl.Series(texts, dtype=pl.String).gather(codes.astype(np.uint32))

@@ -1,7 +1,8 @@
 """Scoring a list of pairs, or a whole square of them, with progress."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,12 +13,23 @@ from gsquared.numerics.arrays import Floats
 from gsquared.numerics.sorting import Sorted, sort_columns
 from gsquared.screening.executors import Executor, Threads
 from gsquared.screening.scoring import Job, Scores, blank_scores, joined, score_pairs
-from gsquared.screening.tiles import Tile, Tiling
+from gsquared.screening.tiles import Tile, Tiling, regrouped
+from gsquared.tables.limits import available_memory
 
 # Called with the name of a stage, the pairs that it has finished, and the pairs that it has in all.
 Progress = Callable[[str, int, int], None]
 
 _SORTED_AT_ONCE = 100_000
+_BYTES_PER_VALUE, _ALWAYS_FITS = 50, 10**8  # of a tile's copy of its variables, once prepared
+
+
+def reporting(progress: Progress | bool) -> AbstractContextManager[Progress | None]:
+    """What a `progress` argument stands for."""
+    if progress is True:
+        from gsquared.screening.progress import shown_progress
+
+        return shown_progress()
+    return nullcontext(progress or None)
 
 
 @dataclass(frozen=True)
@@ -29,9 +41,9 @@ class Runner:
         if self.progress:
             self.progress(stage, done, total)
 
-    def presort(self, measure: Measure, block: Block) -> None:
+    def presort(self, job: Job, block: Block) -> None:
         """Sort each column once, rather than in every tile that uses it."""
-        if not measure.sorts or block.known_order is not None:
+        if not (job.measure.sorts or job.scheme) or block.known_order is not None:
             return
         whole = Sorted(np.empty(block.values.shape, np.int32), np.empty(block.values.shape))
         size = max(_SORTED_AT_ONCE // max(block.rows, 1), 1)
@@ -44,6 +56,13 @@ class Runner:
         list(local.map(sort_some, block.values, range(0, len(block.values), size)))
         block.known_order = whole
 
+    def for_tiles(self, tiling: Tiling, block: Block) -> Executor:
+        """The executor, holding no more tiles at once than fit in half of the free memory."""
+        each = _BYTES_PER_VALUE * (tiling.height + tiling.width) * block.widest * block.rows
+        if not isinstance(self.executor, Threads) or each < _ALWAYS_FITS:
+            return self.executor
+        return replace(self.executor, most_at_once=max(available_memory() // (2 * each), 1))
+
     def score_listed(self, stage: str, job: Job, block: Block, pairs: Pairs, at_once: int) -> Scores:
         parts = (pairs.take(slice(first, first + at_once)) for first in range(0, pairs.size, at_once))
         empty = blank_scores(job, pairs.take(slice(0)))
@@ -54,12 +73,11 @@ class Runner:
         everything = range(block.size)
         side = Tiling.plan(Tile(everything, everything), measure, block).height
         order = np.lexsort((pairs.y // side, pairs.x // side))
-        self.presort(measure, block)
         job, result = Job(measure, Effort(pairs.size, block.rows), details=False), np.empty(pairs.size)
+        self.presort(job, block)
         at_once = side**2 if pairs.size > block.size**2 / 8 else side
-        result[order] = self.score_listed(f"Scoring {measure.name}", job, block, pairs.take(order), at_once)[
-            "statistic"
-        ]
+        scores = self.score_listed(f"Scoring {measure.name}", job, block, pairs.take(order), at_once)
+        result[order] = scores["statistic"]
         return result
 
     def square(self, measure: Measure, block: Block) -> Floats:
@@ -73,10 +91,11 @@ class Runner:
                 if not measure.symmetric and tile.size:
                     yield tile.pairs().swapped()
 
-        self.presort(measure, block)
         job, square = Job(measure, Effort(whole.size, block.rows), details=False), np.empty((block.size,) * 2)
         total = whole.size * (2 - measure.symmetric) + block.size
-        for scores in self._score_parts("Scoring pairs", job, block, parts(), total):
+        self.presort(job, block)
+        runner = replace(self, executor=self.for_tiles(tiles, block))
+        for scores in runner._score_parts("Scoring pairs", job, block, regrouped(block, parts()), total):
             square[scores["x"], scores["y"]] = scores["statistic"]
             if measure.symmetric:
                 square[scores["y"], scores["x"]] = scores["statistic"]

@@ -1,18 +1,21 @@
 """The one function that scores a tile of pairs, whatever runs it."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from gsquared.inference.corrections import DISCOVERY_LEVEL
 from gsquared.inference.effort import Effort
 from gsquared.inference.pvalues import pvalues
+from gsquared.inference.repeats import come_in_groups
 from gsquared.inference.scheme import Scheme
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import MOST_NAMED, Measure
-from gsquared.measures.stepping import steps
-from gsquared.measures.usability import objections, size_objection
-from gsquared.numerics.arrays import Flags, Ints
+from gsquared.measures.stepping import in_steps
+from gsquared.measures.usability import NO_VALUE, objections, size_objection
+from gsquared.numerics.arrays import Flags, Floats, Ints
 from gsquared.screening.overlap import Batch, complete_batches
 
 # Equally long arrays, one entry for each pair. `blank_scores` lists them.
@@ -50,7 +53,7 @@ def blank_scores(job: Job, pairs: Pairs) -> Scores:
             scores[name] = np.full(size, np.nan) if kind is float else np.zeros(size, np.uint8)
     if job.scheme:
         scores |= {"pvalue": np.full(size, np.nan), "method": np.zeros(size, np.uint8)}
-        scores["unsettled_after"] = np.zeros(size, np.int64)
+        scores |= {"unsettled_after": np.zeros(size, np.int64), "grouped": np.zeros(size, np.bool_)}
     return scores
 
 
@@ -58,7 +61,7 @@ def score_pairs(job: Job, block: Block, pairs: Pairs) -> Scores:
     """Score pairs of a block that may have missing values. A pair that cannot be scored gets a reason."""
     scores = blank_scores(job, pairs)
     stratified = job.scheme is not None and job.scheme.strata is not None
-    for batch in complete_batches(*block.narrowed_to(pairs), same_rows=stratified):
+    for batch in complete_batches(block, pairs, same_rows=stratified):
         scores["n"][batch.positions] = batch.block.rows
         if usable := _without_unusable(job, batch, scores):
             _score_batch(job, usable, scores)
@@ -94,22 +97,38 @@ def _score_batch(job: Job, batch: Batch, scores: Scores) -> None:
     found = _describe(job, prepared, block, pairs)
     if job.either_way:
         other = _describe(job, prepared, block, pairs.swapped())
-        turn = measure.evidence(other["statistic"]) > measure.evidence(found["statistic"])
-        found = {name: np.where(turn, other[name], found[name]) for name in found}
-        found["x"], found["y"] = _turned(Pairs(scores["x"], scores["y"]).take(batch.positions), turn)
-        pairs = _turned(pairs, turn)
-    if job.scheme:
+        turn = strengths(measure, other) > strengths(measure, found)
+        found = {name: np.where(turn, other[name].T, found[name].T).T for name in found}
+        found["x"], found["y"] = Pairs(scores["x"], scores["y"]).take(batch.positions).turned(turn)
+        pairs = pairs.turned(turn)
+    positions, undefined = batch.positions, np.isnan(found["statistic"])
+    if job.details and undefined.any():
+        positions = _positions(batch, scores)
+        scores["reason"][positions[undefined]] = NO_VALUE
+        positions, pairs, found = positions[~undefined], pairs.take(~undefined), rows_of(found, ~undefined)
+    if job.scheme and pairs.size:
         scheme = job.scheme.on_rows(batch.kept)
         found |= pvalues(measure, block, pairs, found["statistic"], scheme, job.effort)._asdict()
         found["pvalue"] = np.minimum(found["pvalue"] * (1 + job.either_way), 1)
+        found["grouped"] = small = found["pvalue"] <= DISCOVERY_LEVEL
+        small[np.flatnonzero(small)] = come_in_groups(block, pairs.take(small))
     for name, values in found.items():
-        scores[name][batch.positions] = values
+        scores[name][positions] = values
 
 
 def _describe(job: Job, prepared: Any, block: Block, pairs: Pairs) -> Scores:
-    describe = job.measure.describe if job.details else lambda *batch: Measure.describe(job.measure, *batch)
+    describe = job.measure.describe if job.details else partial(Measure.describe, job.measure)
     cost = job.measure.work(block.rows, block.widest)
-    return joined([describe(prepared, pairs.take(some)) for some in steps(pairs.size, cost)])
+    return joined(in_steps(lambda some: describe(prepared, pairs.take(some)), pairs.size, cost))
+
+
+def strengths(measure: Measure, scores: Scores) -> Floats:
+    return np.fmax(measure.evidence(scores["statistic"]), -np.inf)
+
+
+def identities(scores: Scores) -> Ints:
+    """One number for each pair."""
+    return scores["x"] << 32 | scores["y"]
 
 
 def joined(parts: list[Scores]) -> Scores:
@@ -126,10 +145,6 @@ def rows_of(scores: Scores, rows: Ints | Flags) -> Scores:
             return scores
         rows = np.flatnonzero(rows)
     return {name: column[rows] for name, column in scores.items()}
-
-
-def _turned(pairs: Pairs, turn: Flags) -> Pairs:
-    return Pairs(np.where(turn, pairs.y, pairs.x), np.where(turn, pairs.x, pairs.y))
 
 
 def _positions(batch: Batch, scores: Scores) -> Ints:

@@ -8,7 +8,7 @@ from gsquared.inference.corrections import DISCOVERY_LEVEL
 from gsquared.measures.options import require_count, require_number
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Flags, Floats, Ints
-from gsquared.screening.scoring import Scores
+from gsquared.screening.scoring import Scores, strengths
 
 # A strength and a p-value that enough pairs are known to match on both counts.
 Bar = tuple[float, float]
@@ -37,10 +37,6 @@ class Keep:
         return passing
 
 
-def strengths(measure: Measure, scores: Scores) -> Floats:
-    return np.fmax(measure.evidence(scores["statistic"]), -np.inf)
-
-
 def outranked(measure: Measure, scores: Scores, bars: tuple[Bar, ...]) -> Flags:
     """Pairs that cannot reach the top, wherever the cut-off for a discovery turns out to lie."""
     strength, beaten = strengths(measure, scores), np.zeros(len(scores["n"]), np.bool_)
@@ -58,16 +54,23 @@ class Leaders:
         self._waiting = 0
         self.bars: tuple[Bar, ...] = ()
 
-    def add(self, strength: Floats, pvalues: Floats) -> None:
+    def add(self, measure: Measure, scores: Scores, final: Flags) -> None:
         if self._top is None:
             return
-        self._points.append(np.stack([strength, pvalues]))
-        self._waiting += len(strength)
+        points = np.stack([strengths(measure, scores), scores.get("pvalue", np.zeros(len(final)))])
+        self._points.append(points[:, final & (points[0] > -np.inf)])
+        self._waiting += self._points[-1].shape[1]
         if self._waiting > (self._top // 4 if self.bars else self._top):
             points = np.concatenate(self._points, axis=1)
             groups = [key.argpartition(self._top - 1)[: self._top] for key in (-points[0], points[1])]
             self.bars = tuple((points[0, group].min(), points[1, group].max()) for group in groups)
             self._points, self._waiting = [points[:, np.union1d(*groups)]], 0
+
+
+def own_bars(measure: Measure, scores: Scores, final: Flags, top: int) -> tuple[Bar, ...]:
+    leaders = Leaders(top)
+    leaders.add(measure, scores, final)
+    return leaders.bars
 
 
 def ranking(measure: Measure, scores: Scores, top: int | None) -> Ints:

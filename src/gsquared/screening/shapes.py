@@ -16,7 +16,7 @@ from gsquared.screening.runner import Runner
 from gsquared.screening.scoring import Scores
 
 _STAGE = "Finding shapes"
-_TASK_ELEMENTS, _FEWEST_IN_TASK, _MOST_IN_TASK = 4_000_000, 16, 32_768
+_TASK_ELEMENTS, _FEWEST_IN_TASK, _MOST_IN_TASK = 2_000_000, 16, 8192
 _SHORT_NAMES = {"u": "U or hump", "hump": "U or hump", "spread": "spread only", "group": "by group"}
 
 
@@ -69,6 +69,6 @@ def predictor_first(scores: Scores, rows: np.ndarray) -> Pairs:
 def _shape_part(block: Block, task: tuple[G2, Pairs, Floats, Floats]) -> Codes:
     measure, pairs, statistic, r2 = task
     shapes = np.empty(pairs.size, np.uint8)
-    for at, complete, some, _ in complete_batches(*block.narrowed_to(pairs), same_rows=False):
+    for at, complete, some, _ in complete_batches(block, pairs, same_rows=False):
         shapes[at] = find_shapes(measure, complete, some, statistic[at], r2[at]).codes
     return shapes

@@ -2,19 +2,20 @@
 
 import hashlib
 import json
+import re
 import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
 
 from gsquared.inference.corrections import Counted
-from gsquared.measures.block import Block
+from gsquared.measures.block import Block, Pairs
 from gsquared.screening.pieces import Piece
-from gsquared.screening.scoring import Job, Scores
+from gsquared.screening.scoring import Job, Scores, score_pairs
 from gsquared.screening.selection import Keep
 from gsquared.screening.tiles import Tile, Tiling
 from gsquared.tables.writing import atomic_path
@@ -22,6 +23,7 @@ from gsquared.tables.writing import atomic_path
 FORMAT = 1
 MANIFEST = "gsquared-checkpoint.json"
 _BYTES_IN_MEMORY = 300_000_000
+_SAMPLED = 8
 
 
 class Store(ExitStack):
@@ -66,13 +68,16 @@ class Store(ExitStack):
 def open_checkpoint(folder: Path, job: Job, block: Block, keep: Keep, tiling: Tiling) -> tuple[Store, Tiling]:
     """The folder's store, and the tiling that it was begun with."""
     mine = {"format": FORMAT, **_fingerprints(job, block, keep, tiling.whole)}
+    sample = _sample(job, block, tiling.whole)
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / MANIFEST).exists():
         with atomic_path(folder / MANIFEST) as temporary:
-            temporary.write_text(json.dumps(mine | {"tile": [tiling.height, tiling.width]}))
+            temporary.write_text(json.dumps(mine | {"tile": [tiling.height, tiling.width], "sample": sample}))
     try:
         found = json.loads((folder / MANIFEST).read_text())
         differing = next((key for key in mine if found[key] != mine[key]), None)
+        if not differing and not np.allclose(found["sample"], sample, 1e-4, 1e-5 * np.abs(sample).max()):
+            differing = "code for the measure"
         height, width = (0, 0) if differing else found["tile"]
     except (ValueError, KeyError, TypeError):
         raise ValueError(
@@ -95,10 +100,22 @@ def _fingerprints(job: Job, block: Block, keep: Keep, whole: Tile) -> dict[str, 
     scheme = job.scheme and [job.scheme.seed, job.scheme.n_resamples, job.scheme.block_size]
     strata = None if job.scheme is None or job.scheme.strata is None else job.scheme.strata.tolist()
     sides = [[side.start, side.stop] for side in whole]
-    settings = json.dumps(
-        [job.measure.name, vars(job.measure), scheme, strata, vars(keep), sides], default=repr
-    )
+    options = {field.name: getattr(job.measure, field.name) for field in fields(job.measure)}
+    settings = json.dumps([job.measure.name, options, scheme, strata, vars(keep), sides], default=_described)
     return {"data": data.hexdigest(), "settings": hashlib.sha256(settings.encode()).hexdigest()}
+
+
+def _described(option: object) -> str:
+    """With a function's code, and without an address in memory, which differs from one run to the next."""
+    code = getattr(option, "__code__", None)
+    return re.sub(r" at 0x[0-9a-fA-F]+[^>]*", "", repr([option, code and (code.co_code, code.co_consts)]))
+
+
+def _sample(job: Job, block: Block, whole: Tile) -> list[float]:
+    """The statistics of a few pairs, which show whether the measure has been edited."""
+    xs, ys = (np.linspace(side[0], side[-1], _SAMPLED).astype(np.int64) for side in whole)
+    scores = score_pairs(Job(job.measure, job.effort, details=False), block, Pairs(xs, np.roll(ys, _SAMPLED // 2)))
+    return np.nan_to_num(scores["statistic"], posinf=0, neginf=0).tolist()
 
 
 def _write(piece: Piece, path: Path) -> None:

@@ -1,7 +1,7 @@
 """Cutting a job into tiles of pairs. The cut never depends on the number of workers."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,12 +9,13 @@ import numpy as np
 
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
+from gsquared.screening.overlap import complete_rows
 
 # A tile is long enough to hide its overhead, and there are enough of them to keep every thread busy.
 _SHORTEST_NANOSECONDS, _LONGEST_NANOSECONDS, _TILES = 4e6, 2e8, 32
-_TILES_WITH_GAPS = 6
+_REGROUPED_PAIRS = 250_000
 _MOST_PAIRS = 256 * 256
-_ELEMENTS = 8_000_000  # in a tile's copy of its variables
+_ELEMENTS = 32_000_000  # in a tile's copy of its variables
 _WIDE_ENOUGH = 16  # to share the work of preparing each variable, and to fill the vector lanes
 
 
@@ -44,9 +45,6 @@ class Tiling:
     def plan(cls, whole: Tile, measure: Measure, block: Block) -> "Tiling":
         cost = measure.work(block.rows, block.widest)
         duration = min(max(whole.size * cost / _TILES, _SHORTEST_NANOSECONDS), _LONGEST_NANOSECONDS)
-        if np.isnan(block.values).any():
-            # Each number of complete rows in a tile is a batch of its own, with its own overhead.
-            duration = max(duration, min(whole.size * cost / _TILES_WITH_GAPS, _LONGEST_NANOSECONDS))
         narrowest = min(_WIDE_ENOUGH, max(len(whole.xs), len(whole.ys)) // 4)
         pairs = min(max(duration / cost, narrowest**2 if whole.xs == whole.ys else narrowest, 1), _MOST_PAIRS)
         longest = max(int(_ELEMENTS * block.size / max(2 * block.values.size, 1)), 2)
@@ -67,6 +65,28 @@ class Tiling:
         for top in range(0, len(xs), self.height):
             for left in range(top if xs == ys else 0, len(ys), self.width):
                 yield Tile(xs[top : top + self.height], ys[left : left + self.width])
+
+
+def regrouped(block: Block, parts: Iterable[Pairs]) -> Iterator[Pairs]:
+    """Parts of the same sizes. If values are missing, pairs with equally many rows are brought together.
+
+    Each number of rows in a part is a batch of its own, and small batches spend their time in Python.
+    """
+    parts = iter(parts)
+    while block.present is not None:
+        some, count = [], 0
+        while count < _REGROUPED_PAIRS and (part := next(parts, None)) is not None:
+            some.append(part)
+            count += part.size
+        if not some:
+            return
+        pairs = Pairs(*np.concatenate(some, axis=1))
+        missing = block.rows - complete_rows(block, pairs)
+        order = missing.astype(np.min_scalar_type(block.rows)).argsort(kind="stable")
+        yield from map(
+            pairs.take, np.split(order, np.cumsum([part.size for part in some[:-1]], dtype=np.int64))
+        )
+    yield from parts
 
 
 def _even(count: int, most: int) -> int:

@@ -15,7 +15,7 @@ from gsquared.numerics.compiler import kernel
 from gsquared.screening.driver import best
 from gsquared.screening.pieces import unsettled
 from gsquared.screening.scoring import Scores, rows_of
-from gsquared.screening.selection import Keep, Leaders, outranked, ranking, strengths
+from gsquared.screening.selection import Keep, outranked, own_bars, ranking
 from gsquared.screening.shapes import has_shapes
 from gsquared.screening.tiles import Tile
 
@@ -97,10 +97,10 @@ class _Sieve(Keep):
     def passes(self, measure: Measure, scores: Scores, qvalues: Floats | None) -> Flags:
         passing = super().passes(measure, scores, qvalues)
         if self.depth:
-            keyed, leaders = _keyed(scores, self.sort), Leaders(self.depth)
-            final = passing & ~unsettled(scores) & ~np.isnan(scores["statistic"])
-            leaders.add(strengths(measure, keyed)[final], scores.get("pvalue", np.zeros(len(final)))[final])
-            passing &= ~outranked(measure, keyed, leaders.bars)
+            keyed = _keyed(scores, self.sort)
+            passing &= ~outranked(
+                measure, keyed, own_bars(measure, keyed, passing & ~unsettled(scores), self.depth)
+            )
         if self.every_discovery and qvalues is not None:
             passing |= ~(qvalues > DISCOVERY_LEVEL)  # with the pairs that could not be scored
         return passing

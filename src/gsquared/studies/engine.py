@@ -58,7 +58,7 @@ class Case:
         values = np.empty((count, len(x) + len(y), self.n))
         np.concatenate([x, y], out=values.swapaxes(0, 1))
         starts = np.cumsum([0, *[len(x), len(y)] * count])
-        return Block(values.reshape(-1, self.n), starts, np.zeros(starts[-1], np.bool_))
+        return Block.of_columns(values.reshape(-1, self.n), starts)
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from gsquared.measures.function import FunctionMeasure
 from gsquared.measures.g2.measure import G2
 from gsquared.measures.protocol import Measure
-from gsquared.measures.registry import get_measure
+from gsquared.measures.registry import MeasureLike, get_measure
 from gsquared.numerics.arrays import Floats
 from gsquared.studies.engine import Case, Measures, Simulation
 from gsquared.studies.relationships import Relationship
@@ -19,7 +18,6 @@ from gsquared.studies.relationships import Relationship
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Entrant = str | Measure | Callable[..., Any]
 
 _PAPERS_G2: dict[str, Any] = {"margins": "raw", "max_cuts": None}
 # Measures with particular options, which a study can name like any other.
@@ -87,7 +85,7 @@ class Experiment:
     needs_sets: bool = False  # chosen measures that take no sets sit this one out
 
 
-def labelled(entrants: Entrant | Iterable[Entrant] | Mapping[str, Entrant]) -> dict[str, Measure]:
+def labelled(entrants: MeasureLike | Iterable[MeasureLike] | Mapping[str, MeasureLike]) -> dict[str, Measure]:
     """Names, presets, measures and plain functions as measures, each under a label of its own."""
     if isinstance(entrants, Mapping):
         return {str(label): as_measure(entrant) for label, entrant in entrants.items()}
@@ -103,10 +101,10 @@ def labelled(entrants: Entrant | Iterable[Entrant] | Mapping[str, Entrant]) -> d
     return found
 
 
-def as_measure(entrant: Entrant, **options: Any) -> Measure:
+def as_measure(entrant: MeasureLike, **options: Any) -> Measure:
     if isinstance(entrant, str) and entrant in PRESETS:
         return get_measure(PRESETS[entrant][0], **PRESETS[entrant][1] | options)
-    return get_measure(FunctionMeasure(entrant) if callable(entrant) else entrant, **options)
+    return get_measure(entrant, **options)
 
 
 def means(

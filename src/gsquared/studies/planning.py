@@ -6,10 +6,11 @@ from typing import Any
 
 from gsquared.inference.scheme import root_seed
 from gsquared.measures.options import require_number
+from gsquared.measures.registry import MeasureLike
 from gsquared.screening.executors import make_executor
 from gsquared.screening.runner import Runner
 from gsquared.studies.engine import Case, Simulation
-from gsquared.studies.experiment import Entrant, as_measure
+from gsquared.studies.experiment import as_measure
 from gsquared.studies.relationships import Shape, get_relationship
 
 _MOST_ROWS = 100_000
@@ -20,7 +21,7 @@ def power(
     relationship: Shape,
     strength: float,
     n: int,
-    measure: Entrant = "g2",
+    measure: MeasureLike = "g2",
     *,
     level: float = 0.05,
     replications: int = 2000,
@@ -57,7 +58,7 @@ def sample_size(
     relationship: Shape,
     strength: float,
     power: float = 0.8,
-    measure: Entrant = "g2",
+    measure: MeasureLike = "g2",
     *,
     level: float = 0.05,
     replications: int = 2000,
@@ -95,7 +96,7 @@ def sample_size(
 def _power_at(
     shape: Shape,
     strength: float,
-    entrant: Entrant,
+    entrant: MeasureLike,
     level: float,
     replications: int,
     rng: Any,

@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +14,7 @@ from scipy.special import ndtr, ndtri, pdtr, stdtrit
 from gsquared.measures.options import require_count, require_number
 from gsquared.numerics.arrays import Floats
 from gsquared.studies import curves
+from gsquared.tables.names import advice
 
 _GRID = 2**17  # points at which a curve's variance is taken
 
@@ -156,9 +156,8 @@ def get_relationship(shape: Shape) -> Relationship:
     for relationship in _BUILT_IN:
         if _plain(shape) in (_plain(relationship.name), _plain(relationship.short_name)):
             return relationship
-    nearest = get_close_matches(shape, [relationship.short_name for relationship in _BUILT_IN], n=1)
-    hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
-    raise ValueError(f"There is no relationship {shape!r}. {hint}`gsquared study --list` names them all.")
+    hint = advice(shape, [relationship.short_name for relationship in _BUILT_IN], "relationship", 4)
+    raise ValueError(f"There is no relationship {shape!r}. {hint} `gsquared study --list` names them all.")
 
 
 def get_relationships(shapes: Shape | Iterable[Shape]) -> list[Relationship]:

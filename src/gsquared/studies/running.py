@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -12,19 +11,19 @@ import polars as pl
 
 from gsquared.inference.scheme import root_seed
 from gsquared.measures.options import require_choice
+from gsquared.measures.registry import MeasureLike
 from gsquared.screening.executors import make_executor
-from gsquared.screening.progress import shown_progress
-from gsquared.screening.runner import Runner
+from gsquared.screening.runner import Runner, reporting
 from gsquared.studies.catalogue import STUDIES
 from gsquared.studies.engine import Simulation
-from gsquared.studies.experiment import Entrant, Experiment, Setup, labelled
+from gsquared.studies.experiment import Experiment, Setup, labelled
 from gsquared.studies.relationships import Shape, get_relationships
 from gsquared.tables.writing import atomic_path, write_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Entrants = Entrant | Iterable[Entrant] | Mapping[str, Entrant]
+Entrants = MeasureLike | Iterable[MeasureLike] | Mapping[str, MeasureLike]
 
 
 @dataclass(frozen=True)
@@ -113,7 +112,7 @@ def run_study(
     if chosen == added == {}:
         raise ValueError("Name at least one measure.")
     shapes = None if relationships is None else get_relationships(relationships)
-    with shown_progress() if progress else nullcontext() as report:
+    with reporting(progress) as report:
         for experiment in experiments(name).values():
             own = labelled(experiment.measures) if chosen is None else chosen
             if clashes := own.keys() & added.keys():

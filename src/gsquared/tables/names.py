@@ -29,6 +29,12 @@ def nearest(name: str, names: Sequence[str]) -> str | None:
     return folded[near[0]] if near else None
 
 
+def advice(name: str, names: Sequence[str], what: str, most: int = 12) -> str:
+    """What to tell someone who gave a name that is not among these."""
+    near = nearest(name, names)
+    return f"Did you mean {near!r}?" if near else f"The {what}s are {listing(names, most)}."
+
+
 def locate(name: str | int, names: Sequence[str], *, what: str = "column") -> int:
     """Return the position of `name`, or raise a ValueError that offers the nearest match.
 
@@ -40,9 +46,7 @@ def locate(name: str | int, names: Sequence[str], *, what: str = "column") -> in
         if -len(names) <= int(name) < len(names):
             return int(name) % len(names)
         raise ValueError(f"There is no {what} {name}: positions run from 0 to {len(names) - 1}.")
-    near = nearest(str(name), names)
-    advice = f"Did you mean {near!r}?" if near else f"The {what}s are {listing(names, 12)}."
-    raise ValueError(f"There is no {what} named {name!r}. {advice}")
+    raise ValueError(f"There is no {what} named {name!r}. {advice(str(name), names, what)}")
 
 
 def matching(pattern: str | int, names: Sequence[str]) -> list[int]:

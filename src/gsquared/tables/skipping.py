@@ -15,6 +15,8 @@ from gsquared.tables.table import Column, Kind, Table
 
 # Text is an identifier when more than this share of its values are distinct.
 _DISTINCT_SHARE = 0.9
+# So are many names that seldom recur, which would seem to explain every other column.
+_NAMES_SHARE, _FEWEST_NAMES = 2 / 3, 50
 
 # Names are matched in lower case, with their words split: "CountryID" is "country id".
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+|#")
@@ -91,7 +93,7 @@ def check_levels(column: Column) -> None:
 
 def _why_not_a_category(column: Column, codes: NDArray[np.float64]) -> str | None:
     levels, present = len(column.labels), np.count_nonzero(codes == codes)
-    if levels > _DISTINCT_SHARE * present:
+    if levels > _DISTINCT_SHARE * present or levels > max(_NAMES_SHARE * present, _FEWEST_NAMES):
         return f"identifier: {levels:,} different labels in {present:,} rows"
     return f"{levels:,} levels, and the limit is {MAX_LEVELS:,}" if levels > MAX_LEVELS else None
 

@@ -17,8 +17,8 @@ SUFFIXES = (".csv", ".tsv", ".parquet", ".json")
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
 
-def check_output(path: str | os.PathLike[str], suffixes: Collection[str] = SUFFIXES) -> None:
-    """Refuse a path that could not be written, before any work is spent on it."""
+def check_output(path: str | os.PathLike[str], suffixes: Collection[str] = SUFFIXES, *inputs: object) -> None:
+    """Refuse a path that could not be written, or is one of the inputs, before any work is spent."""
     target = Path(path).expanduser()
     if target.is_dir():
         raise ValueError(f"{target} is a folder. Give the name of a file.")
@@ -29,6 +29,9 @@ def check_output(path: str | os.PathLike[str], suffixes: Collection[str] = SUFFI
         raise ValueError(f"The folder {folder} does not exist. Create it first.")
     if not os.access(folder, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
         raise ValueError(f"There is no permission to write {target}. Choose another place.")
+    for source in (Path(each).expanduser() for each in inputs if isinstance(each, str | os.PathLike)):
+        if target.exists() and source.exists() and target.samefile(source):
+            raise ValueError(f"{target} is the input, and would be overwritten. Choose another name.")
 
 
 @contextmanager

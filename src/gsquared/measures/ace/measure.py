@@ -19,15 +19,9 @@ class ACE(Measure[Engine]):
     cost = "n log n"
     bounds = (0, 1)
     takes_sets = "x"
-
-    @property
-    def symmetric(self) -> bool:
-        return False
-
-    @property
-    def tail_root(self) -> int:
-        """On a few distinct values the smoother now and then fits very well, which lengthens the tail."""
-        return 4
+    symmetric = False
+    # On a few distinct values the smoother now and then fits very well, which lengthens the tail.
+    tail_root = 4
 
     def nanoseconds(self, rows: int) -> float:
         return 1000 + 120.0 * rows

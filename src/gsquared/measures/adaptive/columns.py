@@ -11,7 +11,6 @@ from gsquared.numerics.arrays import Codes, Floats, Ints, Rows
 from gsquared.numerics.compiler import called_kernel, index, kernel
 from gsquared.numerics.logexp import exp2
 from gsquared.numerics.matching import or_own_order
-from gsquared.numerics.scores import normal_scores
 from gsquared.numerics.simd import DOUBLE_LANES as LANES
 from gsquared.numerics.simd import aligned_empty, element, lane_max, lane_sum, load, maximum, splat, store
 from gsquared.numerics.sorting import run_end
@@ -45,7 +44,7 @@ def prepare_columns(block: Block) -> Columns:
         aligned_empty((len(keys), bins, GRID), np.float64),
         priors_for(bins),
     )
-    (order, ordered), scores = block.sorted, normal_scores(block.sorted).ordered
+    (order, ordered), scores = block.sorted, block.scores.ordered
     _fill(order, ordered, scores, *columns[:-1], columns.priors.integrals)
     return columns
 

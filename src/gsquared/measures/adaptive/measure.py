@@ -41,19 +41,10 @@ class Adaptive(Measure[Prepared]):
     takes_sets = "both"
     converges = False
     details: ClassVar = {"x_columns": list, "y_columns": list}
-
-    @property
-    def rank_based(self) -> bool:
-        return True
-
-    @property
-    def takes_categories(self) -> bool:
-        return True
-
-    @property
-    def tail_root(self) -> int:
-        """Averaging over priors squeezes the bulk of the null, which then understates its tail."""
-        return 4
+    rank_based = True
+    takes_categories = True
+    # Averaging over priors squeezes the bulk of the null, which then understates its tail.
+    tail_root = 4
 
     def nanoseconds(self, rows: int) -> float:
         return 800 + 18 * min(rows, MOST_BINS) + 3.0 * rows

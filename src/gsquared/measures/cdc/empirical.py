@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gsquared.measures.cdc.bits import WORDS, count_bits, intersect
 from gsquared.measures.stepping import steps
 from gsquared.numerics.arrays import Ints, Rows
+from gsquared.numerics.bits import WORDS, count_bits, intersect
 from gsquared.numerics.compiler import index, kernel
 from gsquared.numerics.simd import aligned_empty, load, store
 from gsquared.numerics.wide_tree import add_at, total_below, tree_size

@@ -14,11 +14,10 @@ from gsquared.measures.cdc.reduction import Cdf, reduced
 from gsquared.measures.options import require_choice
 from gsquared.measures.protocol import Measure
 from gsquared.measures.registry import get_measure
-from gsquared.numerics.arrays import Flags, Floats, Rows
+from gsquared.numerics.arrays import Floats, Rows
 
 _MOST_ROWS = {"empirical": 2**31 - 1, "kernel": 200_000, "normal": 2**31 - 1}
 _MOST_ROWS_IN_A_WIDE_SET = 2_000_000
-_LIGHT_TIES = 0.01  # the share of the rows in the largest group
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,12 +38,20 @@ class CDC(Measure[Any]):
 
     def __post_init__(self) -> None:
         require_choice("cdf", self.cdf, get_args(Cdf))
-        for trait in "bounds", "signed", "converges", "known_null":
+        for trait in "bounds", "converges", "known_null":
             object.__setattr__(self, trait, getattr(self.comparison, trait))
 
     @cached_property
     def comparison(self) -> Measure:
         return get_measure(self.compare)
+
+    @property
+    def signed(self) -> bool:
+        return self.comparison.signed
+
+    @property
+    def light_ties(self) -> float:
+        return 0.01 if self._shares_windows else 0.0
 
     @property
     def symmetric(self) -> bool:
@@ -106,18 +113,10 @@ class CDC(Measure[Any]):
     def evaluate(self, prepared: Any, pairs: Pairs, orders: Rows | None) -> Floats:
         return self.comparison.evaluate(prepared, pairs, orders)
 
-    def nearly_untied(self, block: Block) -> Flags:
-        if self._shares_windows:
-            return block.ties.largest <= max(_LIGHT_TIES * block.rows, 1)
-        return super().nearly_untied(block)
-
     def known_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
         if type(self.comparison).known_pvalues is Measure.known_pvalues:
             return super().known_pvalues(block, pairs, statistic)
         return self.comparison.known_pvalues(reduced(block, self.cdf).block, pairs, statistic)
-
-    def evidence(self, statistic: Floats) -> Floats:
-        return self.comparison.evidence(statistic)
 
     @property
     def _shares_windows(self) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from gsquared.measures.block import Block
 from gsquared.measures.cdc.empirical import joint_counts
 from gsquared.numerics.arrays import Flags, Floats, Rows
-from gsquared.numerics.compiler import kernel
+from gsquared.numerics.matching import find_runs
 from gsquared.numerics.ranks import rank_columns
 from gsquared.numerics.sorting import Sorted
 
@@ -35,28 +35,14 @@ def reduced(block: Block, cdf: Cdf) -> Reduction:
 
 def _of_columns(block: Block, cdf: Cdf) -> Block:
     order, ordered = block.sorted
-    result = Block.of_columns(np.empty(ordered.shape))
-    result.known_order = Sorted(order, np.empty(ordered.shape))
     if cdf == "empirical":
-        _share_at_or_below(order, ordered, result.values, result.known_order.values)
-        return result
-    from gsquared.measures.cdc.smooth import marginal_cdfs
+        shares = find_runs(block.sorted).stop / block.rows
+    else:
+        from gsquared.measures.cdc.smooth import marginal_cdfs
 
-    # Rounding must not put a larger value first.
-    np.maximum.accumulate(marginal_cdfs(ordered, cdf), axis=1, out=result.known_order.values)
-    np.put_along_axis(result.values, order, result.known_order.values, axis=1)
-    return result
-
-
-@kernel
-def _share_at_or_below(order: Rows, ordered: Floats, by_row: Floats, shares: Floats) -> None:
-    rows = order.shape[1]
-    for column in range(len(order)):
-        count = rows
-        for place in range(rows - 1, -1, -1):
-            if ordered[column, place] != ordered[column, count - 1]:
-                count = place + 1
-            shares[column, place] = by_row[column, np.uint32(order[column, place])] = count / rows
+        # Rounding must not put a larger value first.
+        shares = np.maximum.accumulate(marginal_cdfs(ordered, cdf), axis=1)
+    return Block.of_sorted(Sorted(order, shares), np.zeros(block.size, np.bool_))
 
 
 def _of_sets(block: Block, cdf: Cdf) -> Reduction:

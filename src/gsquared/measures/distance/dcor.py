@@ -45,8 +45,8 @@ class DistanceCorrelation(Measure[Distances]):
         return (-1, 1) if self.unbiased else (0, 1)
 
     @property
-    def squared(self) -> bool:
-        return self.unbiased
+    def tail_root(self) -> int:
+        return 2 if self.unbiased else 1
 
     def nanoseconds(self, rows: int) -> float:
         return sweep_nanoseconds(rows)

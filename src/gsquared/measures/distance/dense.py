@@ -91,7 +91,7 @@ class Matrices(NamedTuple):
 
     @classmethod
     def of(cls, entry: Entry, values: Floats, starts: Ints, unbiased: bool = False) -> "Matrices":
-        points = _block(values, starts)
+        points = Block.of_columns(values, starts)
         shape, rows = (points.size, points.rows), points.rows
         if entry is Entry.OVERLAP:
             diagonals = np.multiply.reduceat(values, starts[:-1])
@@ -132,7 +132,7 @@ class Matrices(NamedTuple):
         values = np.vstack([x_values, y_values.take(orders, axis=1).swapaxes(0, 1).reshape(-1, rows)])
         starts = np.concatenate([[0], np.arange(len(x_values), len(values) + 1, len(y_values))])
         by_row = (np.vstack([part[x], part[y].take(orders)]) for part in (self.shifts, self.diagonals))
-        return Matrices(self.entry, _block(values, starts), *by_row)
+        return Matrices(self.entry, Block.of_columns(values, starts), *by_row)
 
     def _own_products(self, pairs: Pairs) -> Floats:
         points = self.points
@@ -141,10 +141,6 @@ class Matrices(NamedTuple):
         for span in strips(points.rows, len(points.values) + pairs.size // 4):
             _add_products(int(self.entry), *laid_out, *pairs, *span, scratch, result)
         return result
-
-
-def _block(values: Floats, starts: Ints) -> Block:
-    return Block(values, starts, np.zeros(len(values), np.bool_))
 
 
 @kernel

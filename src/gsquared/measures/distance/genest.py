@@ -7,11 +7,9 @@ from gsquared.measures.block import Block, Pairs
 from gsquared.measures.distance.dense import Entry, Matrices, oversized_sets
 from gsquared.measures.distance.line import Lines, sweep_nanoseconds
 from gsquared.measures.protocol import Measure
-from gsquared.numerics.arrays import Flags, Floats, Rows
+from gsquared.numerics.arrays import Floats, Rows
 from gsquared.numerics.matching import find_runs
 from gsquared.numerics.ranks import rank_columns
-
-_LIGHT_TIES = 1 / 20  # of the rows, in the largest group of equal values
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,10 +22,8 @@ class Genest(Measure[Lines | Matrices]):
     bounds = (0, math.inf)
     takes_sets = "both"
     converges = False
-
-    @property
-    def rank_based(self) -> bool:
-        return True
+    rank_based = True
+    light_ties = 1 / 20
 
     def nanoseconds(self, rows: int) -> float:
         return sweep_nanoseconds(rows)
@@ -37,9 +33,6 @@ class Genest(Measure[Lines | Matrices]):
 
     def objections(self, block: Block) -> dict[int, str]:
         return oversized_sets(block)
-
-    def nearly_untied(self, block: Block) -> Flags:
-        return block.ties.largest <= max(_LIGHT_TIES * block.rows, 1)
 
     def prepare(self, block: Block) -> Lines | Matrices:
         if block.has_sets:

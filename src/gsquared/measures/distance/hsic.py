@@ -12,7 +12,7 @@ from gsquared.measures.distance.grid import Grids
 from gsquared.measures.distance.medians import median_distance, median_gaps
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Floats, Rows
-from gsquared.numerics.standardising import near_one, unit_columns
+from gsquared.numerics.standardising import largest_size, near_one, unit_columns
 
 # Distances in these units turn exp(-d^2) into a power of two.
 _TO_BASE_TWO = math.log(2) ** -0.5
@@ -51,7 +51,7 @@ class HSIC(Measure[Kernels]):
             return Kernels(Matrices.of(Entry.GAUSSIAN, values, block.starts), weight)
         order, ordered = block.sorted
         # An exact change of scale, so that no gap overflows.
-        ordered = near_one(ordered, np.maximum(-ordered[:, :1], ordered[:, -1:]))
+        ordered = near_one(ordered, largest_size(ordered))
         return Kernels(Grids.of(order, ordered, median_gaps(ordered)), weight)
 
     def evaluate(self, prepared: Kernels, pairs: Pairs, orders: Rows | None) -> Floats:

@@ -34,8 +34,9 @@ def score_categories(engine: Engine, pairs: Pairs, orders: Rows | None) -> Float
     if len(which := np.flatnonzero(x_groups & y_groups)):
         cells = np.zeros(int(labels[block.categorical, -1].max()) + 1, np.int32)
         sizes = np.empty((2, math.isqrt(2 * rows) + 1, 2), np.int64)
-        scratch: Any = count_log_count(rows), edges, np.empty(rows), cells, sizes
-        _group_by_group(order, labels, block.values, which, *pairs, orders, *scratch, statistic)
+        scratch = count_log_count(rows), edges, np.empty(rows), cells, sizes
+        crossed: Any = order, labels, block.values, which, *pairs, orders, *scratch, statistic
+        _group_by_group(*crossed)
     return statistic
 
 

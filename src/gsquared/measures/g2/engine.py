@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from gsquared.measures.g2.cuts import Cuts, choose_cuts, smallest_slice
 from gsquared.measures.g2.gathering import NOT_SIDE_BY_SIDE, side_by_side
 from gsquared.measures.g2.margins import normal_margins, raw_margins
 from gsquared.numerics.arrays import Floats, Ints, Rows, Singles
+from gsquared.numerics.lazy import lazy
 from gsquared.numerics.lines import MOST_TAME_ROWS
 from gsquared.numerics.matching import or_own_order
 
@@ -74,7 +74,7 @@ class Engine:
     def tame(self) -> bool:
         return self.normal and self.block.rows <= MOST_TAME_ROWS
 
-    @cached_property
+    @lazy
     def _side_by_side(self) -> Singles:
         return side_by_side(self.by_row)
 

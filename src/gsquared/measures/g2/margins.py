@@ -5,15 +5,15 @@ from scipy.special import ndtri
 
 from gsquared.measures.block import Block
 from gsquared.numerics.arrays import Flags, Floats
-from gsquared.numerics.scores import normal_scores, quantile_densities
-from gsquared.numerics.standardising import near_one
+from gsquared.numerics.scores import quantile_densities
+from gsquared.numerics.standardising import largest_size, near_one
 
 _SMALLEST_GAP = 1e-130
 
 
 def normal_margins(block: Block) -> tuple[Floats, Floats, Floats]:
     """Values by row, values in order, and each column's softening."""
-    scores = normal_scores(block.sorted)
+    scores = block.scores
     return scores.by_row, scores.ordered, 1 / scores.variance - 1
 
 
@@ -21,7 +21,7 @@ def raw_margins(block: Block) -> tuple[Floats, Floats, Floats]:
     """Values by row, values in order, and each column's softening."""
     ordered = block.sorted.values
     # A power of two changes no digit, and the median is an origin that no outlier can drag away.
-    largest = np.maximum(-ordered[:, :1], ordered[:, -1:])
+    largest = largest_size(ordered)
     ordered = near_one(ordered, largest)
     median = ordered[:, [block.rows // 2]]
     by_row = near_one(block.values, largest)
@@ -36,7 +36,7 @@ def raw_margins(block: Block) -> tuple[Floats, Floats, Floats]:
 def too_wide(block: Block) -> Flags:
     """Columns with a gap so small beside their largest value that its square would underflow."""
     ordered = block.sorted.values / 2
-    gaps, largest = np.diff(ordered), np.maximum(-ordered[:, :1], ordered[:, -1:])
+    gaps, largest = np.diff(ordered), largest_size(ordered)
     return ((gaps > 0) & (gaps < largest * _SMALLEST_GAP)).max(axis=1)
 
 

@@ -43,6 +43,7 @@ class G2(Measure[Engine]):
     bounds = (0, 1)
     details: ClassVar = {"r2": float, "nonlinearity": float, "direction": DIRECTIONS}
     known_null = "table"
+    takes_categories = True
     best_only: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
@@ -59,10 +60,6 @@ class G2(Measure[Engine]):
     @property
     def rank_based(self) -> bool:
         return self.margins == "normal"
-
-    @property
-    def takes_categories(self) -> bool:
-        return True
 
     @property
     def max_rows(self) -> int:

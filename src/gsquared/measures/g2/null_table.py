@@ -7,7 +7,7 @@ import numpy as np
 
 from gsquared.measures.block import Block, Pairs
 from gsquared.numerics.arrays import Floats
-from gsquared.numerics.scores import normal_scores, quantile_densities
+from gsquared.numerics.scores import quantile_densities
 
 # Made by scripts/make_null_table.py: for each n, the log Bayes factor at each of these p-values.
 TABLE_PATH = Path(__file__).with_name("null_table.csv")
@@ -50,7 +50,7 @@ def _largest_usable_pvalue(block: Block) -> Floats:
     """
     rows, ties = block.rows, block.ties
     untied_variance = rows * (np.diff(quantile_densities(rows)) ** 2).sum()
-    extra_softening = 1 / normal_scores(block.sorted).variance - 1 / untied_variance
+    extra_softening = 1 / block.scores.variance - 1 / untied_variance
     light = (extra_softening < 0.01) & (ties.largest <= 0.2 * rows) & (ties.distinct >= min(rows / 2, 50))
     moderate = (extra_softening < 0.1) & (ties.largest <= 0.3 * rows) & (rows >= 20)
     return np.select([block.categorical, light, moderate], [-1, 1, _PLAIN], -1)

@@ -32,6 +32,7 @@ class Heller(Measure[Atoms | Runs]):
     good_for = "A test for any shape, including local patterns and several curves at once"
     cost = "n log n"
     bounds = (0, np.inf)
+    rank_based = True
 
     def __post_init__(self) -> None:
         require_choice("partitions", self.partitions, ("adp", "ddp"))
@@ -43,10 +44,6 @@ class Heller(Measure[Atoms | Runs]):
             raise ValueError(f"size must be at most {_LARGEST_SIZE}, not {self.size}.")
         if self.partitions == "adp":
             require_count("atoms", self.atoms, self.size or 2, optional=True)
-
-    @property
-    def rank_based(self) -> bool:
-        return True
 
     @property
     def min_rows(self) -> int:

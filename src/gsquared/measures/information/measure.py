@@ -14,7 +14,7 @@ from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
 from gsquared.numerics.compiler import index, kernel
 from gsquared.numerics.matching import or_own_order
 from gsquared.numerics.simd import DOUBLE_LANES, aligned_empty, element
-from gsquared.numerics.standardising import near_one
+from gsquared.numerics.standardising import largest_size, near_one
 
 _MOST_NEIGHBOURS = 500
 
@@ -58,8 +58,7 @@ class MutualInformation(Measure[Scaled]):
         order, ordered = block.sorted
         if self.scaling == "sd":
             # Working from the sorted values, and around their median, keeps rounding free of the row order.
-            largest = np.maximum(-ordered[:, :1], ordered[:, -1:])
-            ordered = near_one(ordered, largest)
+            ordered = near_one(ordered, largest_size(ordered))
             ordered -= ordered[:, [block.rows // 2]]
             spread = ordered.std(axis=1, keepdims=True)
             ordered /= np.where(spread > 0, spread, 1)

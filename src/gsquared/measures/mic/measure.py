@@ -37,6 +37,7 @@ class MIC(Measure[Axes]):
     good_for = "Strength of a curve of any shape, from 0 to 1; weak as a test"
     cost = "n^1.6"
     bounds = (0, 1)
+    rank_based = True
     total: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
@@ -52,10 +53,6 @@ class MIC(Measure[Axes]):
     @property
     def symmetric(self) -> bool:
         return self.diagonal == "larger" or self.estimator == "classic"
-
-    @property
-    def rank_based(self) -> bool:
-        return True
 
     @property
     def max_rows(self) -> int:

@@ -1,0 +1,30 @@
+"""Lets idle threads of the running pool take over parts of a long task."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from contextvars import ContextVar
+from typing import TypeVar
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+running_pool: ContextVar[Executor | None] = ContextVar("running_pool", default=None)
+
+
+def shared_map(function: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
+    """The caller does each part that no other thread has begun, so it never waits for a free one."""
+    pool = running_pool.get()
+    if pool is None or len(parts) < 2:
+        return list(map(function, parts))
+    offered = [pool.submit(function, part) for part in parts[1:]]
+    try:
+        own = {0: function(parts[0])}
+        for number in range(len(offered), 0, -1):
+            if offered[number - 1].cancel():
+                own[number] = function(parts[number])
+        return [
+            own[number] if number in own else offered[number - 1].result() for number in range(len(parts))
+        ]
+    finally:
+        for future in offered:
+            future.cancel()
