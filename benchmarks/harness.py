@@ -92,7 +92,7 @@ def peak_megabytes(entrant):
         tracemalloc.stop()
 
 
-def _shown(time_taken):
+def shown(time_taken):
     unit, name = (1, "s") if time_taken >= 1 else (1e-3, "ms") if time_taken >= 1e-3 else (1e-6, "us")
     return f"{float(f'{time_taken / unit:.3g}'):g} {name}"
 
@@ -103,11 +103,11 @@ def report(races, only=""):
     for race in races:
         if only not in race.job:
             continue
-        cells = [race.job, _shown(ours := seconds(race.ours)), peak_megabytes(race.ours)]
+        cells = [race.job, shown(ours := seconds(race.ours)), peak_megabytes(race.ours)]
         if race.peers:
             best, name = min((seconds(peer), name) for name, peer in race.peers.items())
             verdict = (
                 "" if race.target is None else f"{race.target:.3g}" + " missed" * (best / ours < race.target)
             )
-            cells += [name, _shown(best), f"{best / ours:.2f}", verdict]
+            cells += [name, shown(best), f"{best / ours:.2f}", verdict]
         print("| " + " | ".join(cells + [""] * (7 - len(cells))) + " |", flush=True)

@@ -13,4 +13,8 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     for group in sys.argv[1:2] or GROUPS:
         print(f"\n## {group.capitalize()}\n")
-        report(importlib.import_module(f"jobs_{group}").races(), *sys.argv[2:3])
+        jobs = importlib.import_module(f"jobs_{group}")
+        if hasattr(jobs, "print_table"):
+            jobs.print_table(*sys.argv[2:3])
+        else:
+            report(jobs.races(), *sys.argv[2:3])

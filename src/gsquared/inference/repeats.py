@@ -51,17 +51,20 @@ def _find(
         if xs[pair] != laid_out:
             laid_out, runs = xs[pair], run_edges(ordered[xs[pair]], edges)
         rank_row, y = order[xs[pair]], scores[ys[pair]]
-        groups, jumps, noise, last = 0, 0.0, 0.0, 0.0
+        groups, weights, weight_squares, jumps, noise = 0, 0.0, 0.0, 0.0, 0.0
+        last_size, last_mean, last_error = 0, 0.0, 0.0
         for run in range(runs):
             size, total, squares = edges[run + 1] - edges[run], 0.0, 0.0
-            if size > 1:
-                for position in range(edges[run], edges[run + 1]):
-                    value = element(y, element(rank_row, position))
-                    total, squares = total + value, squares + value * value
-                mean = total / size
-                jumps += (mean - last) ** 2 / 2 if groups else 0.0
-                noise += (squares / size - mean * mean) / (size - 1)
-                groups, last = groups + 1, mean
-        if groups >= _FEWEST_GROUPS:
-            chance = noise / groups * (1 + 4 * math.sqrt(3 / groups))
-            found[pair] |= jumps / (groups - 1) - chance > _LEAST_SHARE * variances[ys[pair]]
+            if size == 1:
+                continue
+            for position in range(edges[run], edges[run + 1]):
+                value = element(y, element(rank_row, position))
+                total, squares = total + value, squares + value * value
+            mean, weight = total / size, size * last_size / (size + last_size)
+            error = (squares / size - mean * mean) / (size - 1)  # the variance of that mean
+            groups, weights, weight_squares = groups + 1, weights + weight, weight_squares + weight**2
+            jumps, noise = jumps + weight * (mean - last_mean) ** 2, noise + weight * (error + last_error)
+            last_size, last_mean, last_error = size, mean, error
+        chance = noise * (1 + 4 * math.sqrt(3 * weight_squares) / weights)
+        share = (jumps - chance) / (2 * weights * variances[ys[pair]])
+        found[pair] |= groups >= _FEWEST_GROUPS and share > _LEAST_SHARE

@@ -7,7 +7,7 @@ import numpy as np
 
 from gsquared.numerics.arrays import Flags, Floats, Ints
 from gsquared.numerics.lazy import lazy
-from gsquared.numerics.ranks import rank_columns
+from gsquared.numerics.ranks import mid_ranks
 from gsquared.numerics.scores import Scores, normal_scores
 from gsquared.numerics.sorting import Sorted, Ties, sort_columns, tie_patterns, unsorted
 
@@ -113,7 +113,7 @@ class Block:
 
     def as_ranks(self) -> "Block":
         """Numbers become twice their mid-ranks, which is a whole number. Categories keep their codes."""
-        ranks = np.where(self.categorical[:, None], self.values, 2 * rank_columns(self.sorted).middle())
+        ranks = np.where(self.categorical[:, None], self.values, 2 * mid_ranks(self.sorted))
         return Block(ranks, self.starts, self.categorical, ranked=True)
 
     def variable(self, index: int) -> Floats:

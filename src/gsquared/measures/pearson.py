@@ -9,7 +9,7 @@ from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
 from gsquared.numerics.compiler import kernel, reordering_kernel
-from gsquared.numerics.ranks import rank_columns
+from gsquared.numerics.ranks import mid_ranks
 from gsquared.numerics.simd import DOUBLE_LANES, element, lane_sum, load, splat
 from gsquared.numerics.standardising import Standardiser, standardised, terms_of
 
@@ -68,7 +68,7 @@ class Spearman(Pearson):
     rank_based = True
 
     def prepare(self, block: Block) -> Standardiser:
-        return Standardiser.of(rank_columns(block.sorted).middle())
+        return Standardiser.of(mid_ranks(block.sorted))
 
 
 def normal_theory_holds(columns: Standardiser, pairs: Pairs) -> Flags:

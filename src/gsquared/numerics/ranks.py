@@ -1,6 +1,4 @@
-"""The ranks that each value holds, ties and all."""
-
-from typing import NamedTuple
+"""The ranks that each value holds, ties and all. Results are by row, as (columns, rows)."""
 
 import numpy as np
 
@@ -9,31 +7,29 @@ from gsquared.numerics.compiler import index, kernel
 from gsquared.numerics.sorting import Sorted, run_end
 
 
-class Ranks(NamedTuple):
-    """By row, as (columns, rows). A value and its equals hold ranks `below + 1` to `up_to`."""
-
-    below: Rows  # how many values are smaller
-    up_to: Rows  # how many are smaller or equal
-
-    def middle(self) -> Floats:
-        """Mid-ranks, from 1."""
-        return self.below * 0.5 + self.up_to * 0.5 + 0.5
-
-
-def rank_columns(columns: Sorted) -> Ranks:
-    ranks = Ranks(np.empty_like(columns.order), np.empty_like(columns.order))
-    _rank(*columns, *ranks)
+def mid_ranks(columns: Sorted) -> Floats:
+    """From 1. Equal values share the mean of their ranks."""
+    ranks = np.empty(columns.order.shape)
+    _rank(*columns, 0.5, ranks)
     return ranks
 
 
+def counts_below(columns: Sorted) -> Rows:
+    """How many values of its column are smaller than each."""
+    counts = np.empty_like(columns.order)
+    _rank(*columns, 0.0, counts)
+    return counts
+
+
 @kernel
-def _rank(order: Rows, ordered: Floats, below: Rows, up_to: Rows) -> None:
+def _rank(order: Rows, ordered: Floats, share_of_run: float, ranks: np.ndarray) -> None:
     rows = order.shape[1]
     for column in range(len(order)):
         values, start = ordered[column], 0
         while start < rows:
             stop = run_end(values, index(start))
-            for position in range(start, stop):
-                row = np.uint32(order[column, position])
-                below[column, row], up_to[column, row] = start, stop
+            rank = start + share_of_run * (stop - start + 1)
+            ranks[column, np.uint32(order[column, np.uint64(start)])] = rank
+            for position in range(start + 1, stop):
+                ranks[column, np.uint32(order[column, position])] = rank
             start = stop

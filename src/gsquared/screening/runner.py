@@ -91,7 +91,8 @@ class Runner:
                 if not measure.symmetric and tile.size:
                     yield tile.pairs().swapped()
 
-        job, square = Job(measure, Effort(whole.size, block.rows), details=False), np.empty((block.size,) * 2)
+        job = Job(measure, Effort(whole.size, block.rows), details=False)
+        square = np.empty((block.size, block.size), order="F")  # as data frames hold their columns
         total = whole.size * (2 - measure.symmetric) + block.size
         self.presort(job, block)
         runner = replace(self, executor=self.for_tiles(tiles, block))

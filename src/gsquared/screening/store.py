@@ -114,7 +114,9 @@ def _described(option: object) -> str:
 def _sample(job: Job, block: Block, whole: Tile) -> list[float]:
     """The statistics of a few pairs, which show whether the measure has been edited."""
     xs, ys = (np.linspace(side[0], side[-1], _SAMPLED).astype(np.int64) for side in whole)
-    scores = score_pairs(Job(job.measure, job.effort, details=False), block, Pairs(xs, np.roll(ys, _SAMPLED // 2)))
+    scores = score_pairs(
+        Job(job.measure, job.effort, details=False), block, Pairs(xs, np.roll(ys, _SAMPLED // 2))
+    )
     return np.nan_to_num(scores["statistic"], posinf=0, neginf=0).tolist()
 
 

@@ -133,7 +133,7 @@ def _suspect_codes(
 ) -> list[str]:
     found = defaultdict(list)
     for extreme, codes in (low, _LOW_CODES), (high, _HIGH_CODES):
-        for i in np.flatnonzero(np.isin(extreme, codes)).tolist():
+        for i in np.flatnonzero((extreme[:, None] == codes).any(axis=1)).tolist():
             if (
                 i in kept
                 and table.columns[i].kind is Kind.NUMBER
@@ -161,9 +161,9 @@ def _stands_apart(values: NDArray[np.float64], code: float) -> bool:
 
 def _lookalike_labels(columns: list[Column]) -> list[str]:
     notes = []
-    for column in columns:
+    for column in (column for column in columns if 0 < len(column.labels) <= 1000):
         spellings = defaultdict(list)
-        for label in column.labels if len(column.labels) <= 1000 else ():
+        for label in column.labels:
             spellings[unicodedata.normalize("NFKC", label).casefold().strip(" .")].append(label)
         if alike := next((labels for labels in spellings.values() if len(labels) > 1), None):
             notes.append(

@@ -9,7 +9,7 @@ from gsquared.measures.block import Block
 from gsquared.measures.cdc.empirical import joint_counts
 from gsquared.numerics.arrays import Flags, Floats, Rows
 from gsquared.numerics.matching import find_runs
-from gsquared.numerics.ranks import rank_columns
+from gsquared.numerics.ranks import counts_below
 from gsquared.numerics.sorting import Sorted
 
 Cdf = Literal["empirical", "kernel", "normal"]
@@ -49,7 +49,7 @@ def _of_sets(block: Block, cdf: Cdf) -> Reduction:
     values, collapsed = np.empty((block.size, block.rows)), np.zeros(block.size, np.bool_)
     if len(single := np.flatnonzero(block.widths == 1)):
         values[single] = _of_columns(block.take(single), cdf).values
-    below = rank_columns(block.sorted).below if cdf == "empirical" else None
+    below = counts_below(block.sorted) if cdf == "empirical" else None
     for variable in np.flatnonzero(block.widths > 1).tolist():
         values[variable], collapsed[variable] = (
             _smooth(block.variable(variable), cdf)

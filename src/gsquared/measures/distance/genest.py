@@ -9,7 +9,7 @@ from gsquared.measures.distance.line import Lines, sweep_nanoseconds
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Floats, Rows
 from gsquared.numerics.matching import find_runs
-from gsquared.numerics.ranks import rank_columns
+from gsquared.numerics.ranks import mid_ranks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +36,7 @@ class Genest(Measure[Lines | Matrices]):
 
     def prepare(self, block: Block) -> Lines | Matrices:
         if block.has_sets:
-            above = 1 - rank_columns(block.sorted).middle() / block.rows
+            above = 1 - mid_ranks(block.sorted) / block.rows
             return Matrices.of(Entry.OVERLAP, above, block.starts)
         return Lines.of(block.sorted.order, find_runs(block.sorted).middle())
 
