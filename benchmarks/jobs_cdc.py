@@ -56,7 +56,7 @@ def races():
         x, y = (pair := _curve(rng, n)).T.copy()
         yield Race(
             f"cdc, 1,000 permutations, n = {n}",
-            lambda x=x, y=y: gs.independence_test(x, y, "cdc", n_resamples=1000),
+            lambda x=x, y=y: gs.independence_test(x, y, "cdc", n_resamples=1000, n_jobs=1),
             r_peer("acepack", f"{_RANKED}; for (k in 1:200) ace(d[, 1], sample(d[, 2]))", pair, 5),
             5,
         )

@@ -60,7 +60,7 @@ def tests():
         if name == "pearson":
             method = stats.PermutationMethod(n_resamples=PERMUTATIONS)
             peers["SciPy's own test"] = Entrant(partial(stats.pearsonr, x, y, method=method))
-        ours = partial(gs.independence_test, x, y, name, n_resamples=PERMUTATIONS)
+        ours = partial(gs.independence_test, x, y, name, n_resamples=PERMUTATIONS, n_jobs=1)
         yield Race(f"{name}, 1,000 permutations of 225", ours, peers, 2)
 
 

@@ -46,7 +46,7 @@ def distance_races():
         if dcor:
             test = dcor.independence.distance_covariance_test
             peers["dcor"] = partial(test, x, y, num_resamples=PERMUTATIONS)
-        ours = partial(gs.independence_test, x, y, name, n_resamples=PERMUTATIONS)
+        ours = partial(gs.independence_test, x, y, name, n_resamples=PERMUTATIONS, n_jobs=1)
         yield Race(f"{name}, 1,000 permutations of 225{', sets of 3' if columns else ''}", ours, peers, 2)
 
 
@@ -69,7 +69,7 @@ def kernel_races():
         x, y = pair(1000, 3)
         yield race(f"{name}, two sets of 3 x 1,000", partial(gs.score, x, y, name), partial(hsic, x, y))
         x, y = pair(225)
-        ours = partial(gs.independence_test, x, y, name, n_resamples=PERMUTATIONS)
+        ours = partial(gs.independence_test, x, y, name, n_resamples=PERMUTATIONS, n_jobs=1)
         yield race(f"{name}, 1,000 permutations of 225", ours, hyppo and partial(own_test, hyppo, x, y))
 
 

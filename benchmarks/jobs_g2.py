@@ -81,7 +81,10 @@ def pairs(rng):
     x, y = rng.normal(size=(2, 225))
     peer = {"dcor": partial(dcor.independence.distance_covariance_test, x, y, num_resamples=1000)}
     yield Race(
-        "g2, 1,000 permutations, n = 225", partial(gs.independence_test, x, y, n_resamples=1000), peer, 3
+        "g2, 1,000 permutations, n = 225",
+        partial(gs.independence_test, x, y, n_resamples=1000, n_jobs=1),
+        peer,
+        3,
     )
     x, y = rng.normal(size=(2, 2000, 10))
     y[:, 0] += x[:, 0]
@@ -91,7 +94,10 @@ def pairs(rng):
         )
     }
     yield Race(
-        "adaptive test, 10 columns against 10, n = 2,000", partial(gs.independence_test, x, y), peer, 10
+        "adaptive test, 10 columns against 10, n = 2,000",
+        partial(gs.independence_test, x, y, n_jobs=1),
+        peer,
+        10,
     )
 
 
@@ -100,7 +106,7 @@ def kernel(rng):
     x, y = rng.normal(size=(2, 225))
     starts, ends = np.meshgrid(*[np.r_[0, 15:211, 225]] * 2)
     slices = 2 * 4096 * np.count_nonzero(ends - starts >= 15)
-    test = partial(gs.independence_test, x, y, n_resamples=4096)
+    test = partial(gs.independence_test, x, y, n_resamples=4096, n_jobs=1)
     yield Race("g2 kernel, a billion slices at n = 225", Entrant(test, 1e9 / slices))
 
 

@@ -45,7 +45,7 @@ def races():
 
         x, y = pair(225)
         peers = {peer: permuting(score, x, y, 50) for peer, score in scores.items()}
-        ours = partial(gs.independence_test, x, y, name, n_resamples=PERMUTATIONS)
+        ours = partial(gs.independence_test, x, y, name, n_resamples=PERMUTATIONS, n_jobs=1)
         yield Race(f"{name}, 1,000 permutations of 225", ours, peers, 2)
 
     # MIC and TIC come from one matrix, here and in the peer, so the long pair is raced once.

@@ -44,5 +44,5 @@ def races():
 
         x, y = pair(225)
         peers = {peer: permuting(score, x, y, sample) for peer, score in scores}
-        ours = partial(gs.independence_test, x, y, name, n_resamples=PERMUTATIONS)
+        ours = partial(gs.independence_test, x, y, name, n_resamples=PERMUTATIONS, n_jobs=1)
         yield Race(f"{name}, 1,000 permutations of 225", ours, peers, 2)

@@ -1,11 +1,12 @@
 """Measure how well the p-values and intervals hold, and print the tables of docs/p-values.md.
 
 python scripts/calibrate.py rates [MEASURE]   false-positive rates over n and kinds of column
+python scripts/calibrate.py values [MEASURE]  the same for the measures that see values, not ranks
 python scripts/calibrate.py deep [ROWS]       the far tail of G-squared's shipped table
 python scripts/calibrate.py structure         block_size and strata
 python scripts/calibrate.py intervals         coverage of the confidence interval
 python scripts/calibrate.py grid              what G-squared's grid of cuts loses (docs/g-squared.md)
-    python scripts/calibrate.py shuffles FILE     discoveries in a table whose columns are shuffled
+python scripts/calibrate.py shuffles FILE     discoveries in a table whose columns are shuffled
 """
 
 import sys
@@ -22,6 +23,10 @@ from gsquared.inference.scheme import Scheme
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.g2.null_table import untied_pvalues
 from gsquared.measures.registry import get_measure
+from gsquared.screening.executors import make_executor
+from gsquared.screening.runner import Runner
+from gsquared.screening.scoring import Job
+from gsquared.screening.tiles import Tile
 from gsquared.studies.curves import POWER_CURVES
 from gsquared.tables.columns import as_table
 
@@ -73,6 +78,22 @@ def rates(name="g2"):
             for n in sizes
         )
         row(*kinds, *(" / ".join(f"{ratio:.2f}" for ratio in ratios) for ratios in found))
+
+
+def values(*names):
+    """Each pair of a table of independent columns has a null of its own here, and the least effort."""
+    rng, columns = np.random.default_rng(0), range(450)
+    kinds = {"normal": COLUMNS["continuous"], "skewed": lambda rng, n: rng.lognormal(0, 2, n)}
+    kinds["80% zeros"], pairs = COLUMNS["80% zeros"], Tile(columns, columns).pairs()
+    row("measure", *kinds)
+    for measure in map(get_measure, names or gs.measure_names()):
+        if not measure.rank_based:
+            job, cells = Job(measure, Effort(10**9, 60), Scheme(0)), []
+            for draw in kinds.values():
+                block = Block.of_columns(np.array([draw(rng, 60) for _ in columns]))
+                found = Runner(make_executor(None)).score_listed("", job, block, pairs, 2000)["pvalue"]
+                cells.append(" / ".join(f"{np.mean(found <= level) / level:.2f}" for level in LEVELS))
+            row(measure.name, *cells)
 
 
 def deep(most_rows=2000):
@@ -156,7 +177,7 @@ def shuffles(path, count=20):
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (rates, deep, structure, intervals, grid, shuffles)}
+    checks = {check.__name__: check for check in (rates, values, deep, structure, intervals, grid, shuffles)}
     if len(sys.argv) < 2 or sys.argv[1] not in checks:
         sys.exit(__doc__)
     checks[sys.argv[1]](*sys.argv[2:])

@@ -106,3 +106,12 @@ def test_one_measure_imports_no_other():
     assert [
         name for name in loaded if re.match(r"gsquared\.measures\.(g2|mic|ace|distance)|polars", name)
     ] == []
+
+
+def test_first_use_compiles_only_what_the_measure_needs(tmp_path):
+    code = "import gsquared as gs; gs.score(range(9), range(9), 'spearman')"
+    subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, check=True
+    )
+    compiled = {path.name.partition(".")[0] for path in tmp_path.rglob("*.nbi")}
+    assert compiled == {"usability", "sorting", "ranks", "standardising", "pearson"}

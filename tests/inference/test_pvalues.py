@@ -10,8 +10,11 @@ from scipy.stats import binom, false_discovery_control, hypergeom
 
 import gsquared as gs
 from gsquared.inference.corrections import Family, count_pvalues
+from gsquared.inference.nulls import arranged
 from gsquared.inference.scheme import Scheme
+from gsquared.measures.block import Block, Pairs
 from gsquared.measures.g2.null_table import untied_pvalues
+from gsquared.measures.registry import get_measure
 
 
 def within(count, trials, low, high):
@@ -67,6 +70,40 @@ def test_outliers_that_meet_are_not_extrapolated_away(rng):
     x, y = rng.normal(size=(2, 400))
     x[0] = y[0] = 1e6
     assert gs.independence_test(x, y, margins="raw", max_cuts=16).pvalue > 0.3 / 400
+
+
+@pytest.mark.parametrize("measure", ["mi", "dcor", "ace", lambda x, y: np.corrcoef(x, y)[0, 1]])
+def test_a_plain_relationship_is_found_however_few_the_permutations(measure, rng, monkeypatch):
+    monkeypatch.setattr("gsquared.inference.effort._FIRST_PASS_NANOSECONDS", 1)
+    x, noise = rng.normal(size=(2, 600))
+    result = gs.independence_test(np.exp(x), np.exp(x + noise / 10), measure)
+    assert result.pvalue < 1e-6 and result.pvalue_method == "extrapolated"
+    x[0] = noise[0] = 1e6
+    assert gs.independence_test(x, noise, measure).pvalue > 0.3 / 600
+
+
+def test_a_test_that_is_beyond_doubt_stops_early(rng):
+    calls = []
+
+    def counted(x, y):
+        calls.append(len(x))
+        return np.corrcoef(x, y)[0, 1]
+
+    class Quick(gs.FunctionMeasure):
+        def nanoseconds(self, rows):
+            return 10_000
+
+    x = rng.normal(size=5000)
+    assert gs.independence_test(x, x, Quick(counted)).pvalue < 1e-12 and calls.count(5000) < 600
+
+
+@given(seed=st.integers(0, 2**32), levels=st.integers(1, 30))
+def test_values_are_arranged_by_x_and_then_y(seed, levels):
+    values = np.random.default_rng(seed).integers(levels, size=(3, 20)) * 1.0
+    pairs = Pairs(np.array([0, 2]), np.array([1, 0]))
+    found = arranged(get_measure("dcor"), Block.of_columns(values), pairs).values.reshape(2, 2, -1)
+    for both, x, y in zip(found, *pairs, strict=True):
+        assert list(zip(*both, strict=True)) == sorted(zip(values[x], values[y], strict=True))
 
 
 @pytest.mark.parametrize("zeros", [False, True])

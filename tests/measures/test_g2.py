@@ -148,7 +148,7 @@ def test_the_grid_is_close_to_exact(n, rng):
     assert np.median(errors) < 0.001 and np.quantile(errors, 0.95) < 0.01
 
 
-@pytest.mark.parametrize("n", [5, 9, 23, 100, 291, 700, 5000, 29_000])
+@pytest.mark.parametrize("n", [5, 9, 23, 100, 291, 700, 5000, 29_000, 120_000])
 @pytest.mark.parametrize("measure", ["g2", "g2m"])
 def test_single_precision_screens_agree_with_single_pairs(n, measure, rng):
     x, noise = rng.normal(size=(2, n))
@@ -158,6 +158,25 @@ def test_single_precision_screens_agree_with_single_pairs(n, measure, rng):
     table = {str(i): column for i, column in enumerate(shapes + ties)}
     for a, b, value in gs.screen(table, measure=measure, pvalues=False)["x", "y", "statistic"].iter_rows():
         assert value == pytest.approx(gs.score(table[a], table[b], measure), abs=1e-5, rel=0)
+
+
+@pytest.mark.parametrize("n", [1900, 2100, 200_000])
+def test_single_precision_keeps_the_pvalues_of_long_columns(n, rng):
+    table = rng.normal(size=(n, 6))
+    table[:, 1] += 4 * table[:, 0] / n**0.5
+    for x, y, pvalue in gs.screen(table)["x", "y", "pvalue"].iter_rows():
+        assert pvalue == pytest.approx(gs.independence_test(*table.T[[int(x), int(y)]]).pvalue, rel=0.01)
+
+
+@pytest.mark.parametrize("n", [50, 10_000])
+@pytest.mark.parametrize("noise", [1, 0.04])
+def test_running_sums_agree_with_merged_lines(n, noise, rng, monkeypatch):
+    x = rng.normal(size=n)
+    y = np.where(x > 0, x, x + noise * rng.normal(size=n))
+    cases = [(x, y), (x.round(1), y), (np.maximum(x, 0), y), (x, np.abs(x) + noise * y)]
+    quick = [gs.score(*case) for case in cases]
+    monkeypatch.setattr("gsquared.measures.g2.engine.MOST_TAME_ROWS", 0)
+    assert quick == pytest.approx([gs.score(*case) for case in cases], abs=1e-9, rel=0)
 
 
 @pytest.mark.parametrize("n", [7000, 60_000, 2_200_000])

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from gsquared.numerics import compiler
-from gsquared.numerics.logexp import exp2, log2
+from gsquared.numerics.logexp import exp2, log2, log2_1p
 from gsquared.numerics.shuffling import inverted, random_orders
 from gsquared.numerics.simd import load, store
 from gsquared.numerics.sorting import sort_columns, tie_patterns
@@ -29,6 +29,21 @@ def test_vector_log_and_exp(dtype, error, rng):
     expected = np.log2(values.astype(float)), np.exp2(powers.astype(float))
     log_and_exp(values, powers, 64 // values.itemsize)
     np.testing.assert_allclose([values, powers], expected, rtol=error)
+
+
+@numba.njit
+def log_of_one_more(values):
+    store(values, 0, log2_1p(load(values, 0)))
+
+
+def test_vector_log_keeps_the_digits_of_small_excesses():
+    values = np.array(
+        [-0.999, -0.5, -0.3, -0.29, -1e-4, -1e-9, 0, 1e-12, 1e-7, 0.01, 0.41, 0.42, 1, 7, 1e3, 1e9],
+        np.float32,
+    )
+    expected = np.log1p(values.astype(float)) / np.log(2)
+    log_of_one_more(values)
+    np.testing.assert_allclose(values, expected, rtol=1e-5)
 
 
 def test_every_order_is_equally_likely_and_can_be_undone():

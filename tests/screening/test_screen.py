@@ -190,3 +190,10 @@ def test_a_forked_child_can_compute():
         assert results.get(timeout=30) == expected == total_score(1)
     finally:
         child.kill()
+
+
+def test_the_output_may_not_replace_the_input(tmp_path):
+    gs.example().write_csv(path := tmp_path / "table.csv")
+    with pytest.raises(ValueError, match="would be overwritten"):
+        gs.screen(path, output=str(path))
+    assert gs.read_table(path).equals(gs.example())

@@ -248,3 +248,10 @@ def test_locate():
 
 def test_printable():
     assert printable("[b]é\x1b[0m\n\u202e") == "[b]é\\x1b[0m\\n\\u202e"
+
+
+def test_names_that_seldom_recur_are_identifiers_but_pairs_are_levels():
+    rows = np.arange(200)
+    labels = {"model": rows % 150, "twins": rows // 2}
+    table = as_table({name: [f"x{code}" for code in codes] for name, codes in labels.items()})
+    assert table.names == ["twins"] and table.skipped[0][1].startswith("identifier: 150 different labels")

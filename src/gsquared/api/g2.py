@@ -12,9 +12,8 @@ from gsquared.api.observations import NanPolicy, Observations, observe
 from gsquared.measures.block import THE_PAIR
 from gsquared.measures.g2.engine import Engine
 from gsquared.measures.g2.measure import DIRECTIONS, G2, Direction, G2m, Margins, Penalty
-from gsquared.measures.g2.precise import fit_line
 from gsquared.numerics.arrays import Floats
-from gsquared.numerics.standardising import exact_unit
+from gsquared.numerics.lines import line_in_units
 from gsquared.tables.names import printable
 from gsquared.tables.table import Column, Kind
 
@@ -150,8 +149,8 @@ def g2(
     engine = measure.prepare(observed.block)
     found = {name: values[0] for name, values in measure.describe(engine, THE_PAIR).items()}
     predictor = int(found["direction"])
-    if penalty == "auto" and not observed.block.categorical.any():
-        used = float(engine.automatic_penalty(THE_PAIR.swapped() if predictor else THE_PAIR, None)[0, 0])
+    if not observed.block.categorical.any():
+        used = engine.penalty_for(THE_PAIR.swapped() if predictor else THE_PAIR, penalty)
     return G2Fit(
         g2t=float(found["statistic"]),
         g2m=float(G2m(**options).evaluate(engine, THE_PAIR, None)[0, 0]),
@@ -182,15 +181,9 @@ def _slice(x: Floats, y: Floats, x_column: Column, y_column: Column) -> Slice:
     finite = np.isfinite(x) & np.isfinite(y)
     if not finite.any():
         return blank
-    x, y = x[finite], y[finite]
-    # Squares of the values themselves could overflow.
-    x_unit, y_unit = exact_unit(x), exact_unit(y)
-    mean_x, mean_y, _, slope, residual = fit_line(x / x_unit, y / y_unit, 0, len(x))
-    mean, slope = mean_y * y_unit + y_column.offset, slope * y_unit / x_unit
-    intercept = mean - slope * (mean_x * x_unit + x_column.offset)
-    return replace(
-        blank, mean=mean, intercept=intercept, slope=slope, sd=math.sqrt(residual / len(x)) * y_unit
-    )
+    mean_x, mean_y, slope, sd = line_in_units(x[finite], y[finite])
+    mean = mean_y + y_column.offset
+    return replace(blank, mean=mean, intercept=mean - slope * (mean_x + x_column.offset), slope=slope, sd=sd)
 
 
 def natural_value(value: float, column: Column) -> Any:

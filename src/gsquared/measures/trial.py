@@ -39,8 +39,11 @@ def check(measure: Measure) -> None:
     found = _scores(measure, values, _ALL)
     orders = np.random.default_rng(0).random((2, values.shape[1])).argsort().astype(np.int32)
     permuted = _scores(measure, values, _CURVES, orders)
-    if not measure.signed and takes_sign(measure):
-        _refuse(measure, "is negative for one direction of a line, and would miss those. Set signed = True")
+    if type(measure).signed is Measure.signed and takes_sign(measure):
+        _refuse(
+            measure,
+            "is negative for one direction of a line, and would miss those. Set signed = True, or False to mean that",
+        )
     if ((found < measure.bounds[0] - 1e-6) | (found > measure.bounds[1] + 1e-6)).any():
         _refuse(measure, f"gives values outside its bounds, {measure.bounds}")
 

@@ -1,7 +1,7 @@
 """Least-squares lines through slices of sorted rows, for G-squared and for segmented regression.
 
 Slices grow by merging fitted lines. A merge only ever adds squares to the residual, so offsets,
-outliers and nearly exact slices lose no digits, as they would in running sums.
+outliers and nearly exact slices lose no digits. Running sums are faster where there are none of those.
 """
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from gsquared.numerics.arrays import Floats, Rows
 from gsquared.numerics.compiler import kernel, reordering_kernel
 from gsquared.numerics.simd import DOUBLE_LANES, aligned_empty, load, maximum, store, where_less
+from gsquared.numerics.standardising import exact_unit
 
 # The rows of the scratch space. Each holds one entry for each edge at which a slice may start.
 FIRST_ROW, PER_COUNT, _MEAN_X, _MEAN_Y, _SPREAD, _SLOPE, _SQUARES, RESIDUAL = range(8)
@@ -42,6 +43,13 @@ def fit_line(x: Floats, y: Floats, start: int, stop: int) -> tuple[float, float,
     for row in range(first, last):
         residual += (y[row] - mean_y - slope * (x[row] - mean_x)) ** 2
     return mean_x, mean_y, spread, slope, residual
+
+
+def line_in_units(x: Floats, y: Floats) -> tuple[float, float, float, float]:
+    """Mean x, mean y, the slope and the standard deviation about the line, where squares might overflow."""
+    x_unit, y_unit = exact_unit(x), exact_unit(y)
+    mean_x, mean_y, _, slope, residual = fit_line(x / x_unit, y / y_unit, 0, len(x))
+    return mean_x * x_unit, mean_y * y_unit, slope * y_unit / x_unit, (residual / len(x)) ** 0.5 * y_unit
 
 
 @kernel

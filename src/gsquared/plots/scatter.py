@@ -14,7 +14,7 @@ from gsquared.measures.block import THE_PAIR
 from gsquared.measures.g2.measure import G2
 from gsquared.measures.g2.shapes import find_shapes
 from gsquared.numerics.arrays import Floats, Ints
-from gsquared.numerics.lines import fit_line
+from gsquared.numerics.lines import line_in_units
 from gsquared.plots.scales import Scale, ScaleName, by_mean_of, choose_scale
 from gsquared.plots.style import FIT, GUIDE, POINTS, axes_for, name_axes, room, set_title
 
@@ -76,10 +76,8 @@ def slice_pair(observed: Observations, measure: G2, scale: ScaleName = "auto") -
         edges = nothing if block.categorical.all() else np.append(0, np.bincount(grouped.level_of).cumsum())
     else:
         predictor ^= int(find_shapes(measure, block, ways[predictor], statistic, r2).turned[0])
-        penalty = measure.penalty
-        if isinstance(penalty, str):
-            penalty = engine.automatic_penalty(ways[predictor], None)[0, 0]
-        order, edges = block.sorted.order[predictor], engine.best_edges(ways[predictor], float(penalty))
+        penalty = engine.penalty_for(ways[predictor], measure.penalty)
+        order, edges = block.sorted.order[predictor], engine.best_edges(ways[predictor], penalty)
     line = "" if np.isnan(r2[0]) else f"r² = {r2[0]:.2f},  "
     caption = f"G² = {statistic[0]:.2f},  {line}n = {block.rows:,}"
     return Sliced((scales[0], scales[1]), predictor, order, edges, caption)
@@ -151,12 +149,11 @@ def _bin(values: Floats, count: int) -> Ints:
 
 def _line(x: Floats, y: Floats, along: Scale) -> tuple[Floats, Floats, float]:
     """The ends of one slice's line, its heights there, and the spread about it."""
-    x_unit, y_unit = (np.abs(values).max() or 1.0 for values in (x, y))
-    mean_x, mean_y, _, slope, residual = fit_line(x / x_unit, y / y_unit, 0, len(x))
+    mean_x, mean_y, slope, sd = line_in_units(x, y)
     ends = x[[0, -1]]
     if ends[0] == ends[1]:
         gap = np.delete(np.abs(along.places - x[0]), along.places == x[0]).min()
         ends = ends + np.array([-0.35, 0.35]) * min(
             gap, 1 if along.kind == "levels" else np.ptp(along.places) / 8
         )
-    return ends, (mean_y + slope * (ends / x_unit - mean_x)) * y_unit, (residual / len(x)) ** 0.5 * y_unit
+    return ends, mean_y + slope * (ends - mean_x), sd

@@ -12,7 +12,7 @@ from gsquared.numerics.compiler import kernel
 from gsquared.numerics.simd import element
 from gsquared.numerics.sorting import Sorted
 
-_ELEMENTS = 500_000  # in one batch's copy of the values
+_ELEMENTS = 130_000  # in one batch's copy of the values. Larger copies keep fetching fresh pages
 
 
 class Batch(NamedTuple):

@@ -61,6 +61,9 @@ class Engine:
         )
         return AUTO_PENALTIES[losses.argmin(axis=0)]
 
+    def penalty_for(self, pair: Pairs, penalty: float | str) -> float:
+        return float(self.automatic_penalty(pair, None)[0, 0] if isinstance(penalty, str) else penalty)
+
     def best_edges(self, pair: Pairs, penalty: float) -> Ints:
         """The sorted positions that bound the slices of one pair's best slicing."""
         space = precise.workspace(self.cuts.edges.shape[1])

@@ -10,6 +10,7 @@ from gsquared.numerics.simd import element, load, store, where_less
 # The rows of `jobs`, which has an entry for each lane.
 PAIR, DRAW, PREDICTOR, RESPONSE = range(4)
 
+GROUP = 4
 NOT_SIDE_BY_SIDE = np.empty(0, np.float32)
 
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
@@ -53,31 +54,32 @@ def gather_runs(across: Singles, order: Rows, jobs: Ints, used: int, y: Singles)
 
 @kernel
 def gather_each(by_row: Floats, order: Rows, orders: Rows, jobs: Ints, used: int, y: Singles) -> None:
-    """For any pairs and permutations. Stores to one cache line are cheaper together, so lanes go in fours."""
-    rows = len(y)
+    """For any pairs. Stores to one cache line are cheaper together, so lanes are filled in groups.
+
+    Under permutations, a group's lanes must all be of one pair.
+    """
+    rows, permuted = len(y), orders.shape[1] > 0
+    row_lists, which = (orders, DRAW) if permuted else (order, PREDICTOR)
     for low in range(0, rows, _AT_ONCE):
         high = min(low + _AT_ONCE, rows)
         for position in range(low, high if used < LANES else low):
             store(y, position * LANES, 0.0)  # leftover bits could be denormal, and slow
-        for lane in range(0, used, 4):
-            a, b = _starts(jobs, lane, used, rows), _starts(jobs, lane + 1, used, rows)
-            c, d = _starts(jobs, lane + 2, used, rows), _starts(jobs, lane + 3, used, rows)
+        for lane in range(0, used, GROUP):
+            lanes = lane, min(lane + 1, used - 1), min(lane + 2, used - 1), min(lane + 3, used - 1)
+            lists, sources = _starts(jobs[which], lanes, rows), _starts(jobs[RESPONSE], lanes, rows)
+            ranked = jobs[PREDICTOR, lane] * rows
             for position in range(low, high):
-                at = by_row, order, orders, position
-                four = _value(*at, *a), _value(*at, *b), _value(*at, *c), _value(*at, *d)
-                for step in range(4):
-                    y[np.uint64(position), np.uint64(lane + step)] = four[step]
+                place = element(order, ranked + position) if permuted else position
+                for step in range(GROUP):
+                    found = element(by_row, sources[step] + element(row_lists, lists[step] + place))
+                    y[np.uint64(position), np.uint64(lane + step)] = found
 
 
 @kernel
-def _starts(jobs: Ints, lane: int, used: int, rows: int) -> tuple[int, int, int]:
-    lane = min(lane, used - 1)
-    return jobs[RESPONSE, lane] * rows, jobs[PREDICTOR, lane] * rows, jobs[DRAW, lane] * rows
-
-
-@kernel
-def _value(
-    by_row: Floats, order: Rows, orders: Rows, position: int, source: int, ranked: int, drawn: int
-) -> float:
-    row = element(order, ranked + position)
-    return element(by_row, source + (element(orders, drawn + row) if orders.shape[1] else row))
+def _starts(numbers: Ints, lanes: tuple[int, ...], rows: int) -> tuple[int, ...]:
+    return (
+        numbers[lanes[0]] * rows,
+        numbers[lanes[1]] * rows,
+        numbers[lanes[2]] * rows,
+        numbers[lanes[3]] * rows,
+    )

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from gsquared.measures.g2.cuts import count_starts, log_total_weight
-from gsquared.measures.g2.gathering import DRAW, PAIR, PREDICTOR, RESPONSE, gather_each, gather_runs
+from gsquared.measures.g2.gathering import DRAW, GROUP, PAIR, PREDICTOR, RESPONSE, gather_each, gather_runs
 from gsquared.numerics.arrays import Floats, Ints, Keys, Rows, Singles
 from gsquared.numerics.compiler import index, kernel
 from gsquared.numerics.logexp import exp2, log2, log2_1p
@@ -25,13 +25,14 @@ MIN_LANES = 4
 
 # Rounding error reaches the statistic multiplied by (1 + softening) (1 - G2) / (least variance ratio).
 _MAX_AMPLIFICATION = 16.0
+_MOST_PLAIN_ROWS = 2000  # with more, ratios lie so near 1 that they are held less 1, which is slower
 _PIECE = 64  # a float32 sum of more terms than this is made of shorter sums
 
 # `sums` holds three running sums side by side for each edge, then each edge's score, then one term for each.
 _SUM_Y, _SUM_XY, _SUM_YY, _EDGE = range(0, 4 * LANES, LANES)
 
 # What passes between the loop over pairs and the vector code, one value a lane.
-_SOFTENING, _SLOPE, _MEAN_SQUARE, _GAIN, _LEAST_EXCESS = range(5)
+_SOFTENING, _SLOPE, _MEAN_SQUARE, _GAIN, _LEAST_RATIO = range(5)
 
 
 def workspace(rows: int, edges: int) -> tuple[np.ndarray, ...]:
@@ -79,6 +80,7 @@ def score_pairs(
     `queue` lists the pairs so that those whose predictors have equal `patterns` are adjacent.
     """
     rows, draws = len(y), len(orders)
+    slots = draws + -draws % GROUP if orders.shape[1] else 1  # spare ones repeat the last draw
     stop = 0
     while stop < len(queue):
         first, predictor = stop, predictors[queue[stop]]
@@ -103,17 +105,19 @@ def score_pairs(
             store(lane_values, _SOFTENING * LANES, 1.0)
             while used < LANES and place < stop:
                 pair = queue[place]
-                jobs[PAIR, used], jobs[DRAW, used] = pair, draw
+                jobs[PAIR, used], jobs[DRAW, used] = pair, min(draw, draws - 1)
                 jobs[PREDICTOR, used], jobs[RESPONSE, used] = predictors[pair], responses[pair]
                 lane_values[_SOFTENING, used] = softening[responses[pair]]
-                place, draw = (place, draw + 1) if draw + 1 < draws else (place + 1, 0)
+                place, draw = (place, draw + 1) if draw + 1 < slots else (place + 1, 0)
                 used += 1
             if len(across):
                 gather_runs(across, order, jobs, used, y)
             else:
                 gather_each(by_row, order, orders, jobs, used, y)
             _accumulate(x, y, edge, spread, sums, lane_values)
-            _slicings(table, starts, count, log_weights, best_only, sums, lane_values)
+            _slicings(
+                table, starts, count, log_weights, best_only, rows > _MOST_PLAIN_ROWS, sums, lane_values
+            )
             for lane in range(used):
                 odds = (
                     np.float64(lane_values[_SLOPE, lane]) ** 2
@@ -121,8 +125,9 @@ def score_pairs(
                     / lane_values[_MEAN_SQUARE, lane]
                 )
                 result = -math.log2(1 + odds) - lane_values[_GAIN, lane] * (2 / rows)
-                least = 1 + lane_values[_LEAST_EXCESS, lane]
-                limit = _MAX_AMPLIFICATION * least / (1 + lane_values[_SOFTENING, lane])
+                limit = (
+                    _MAX_AMPLIFICATION * lane_values[_LEAST_RATIO, lane] / (1 + lane_values[_SOFTENING, lane])
+                )
                 if 0 <= odds < 1e4 and (limit > 1 or (limit > 1e-3 and result < math.log2(limit))):
                     at = jobs[PAIR, lane], jobs[DRAW, lane]
                     log_unexplained[at], r2[at] = result, odds / (1 + odds)
@@ -213,6 +218,7 @@ def _slicings(
     chunks: int,
     log_weights: Floats,
     best_only: bool,
+    finely: bool,
     sums: Singles,
     lane_values: Singles,
 ) -> None:
@@ -221,8 +227,8 @@ def _slicings(
     per_power = 1 / power
     best, terms, stride = (chunks + 1) * _EDGE, (chunks + 1) * (_EDGE + LANES), table.shape[1]
     store(sums, best, 0.0)
-    least = result = splat(np.float32(0))
-    at = 0
+    least = result = splat(np.float32(1))
+    at, base = 0, np.float32(not finely)
     for end in range(1, chunks + 1):
         end_y, end_xy = load(sums, end * _EDGE + _SUM_Y), load(sums, end * _EDGE + _SUM_XY)
         end_yy = load(sums, end * _EDGE + _SUM_YY)
@@ -233,12 +239,13 @@ def _slicings(
             product = end_xy - load(sums, start * _EDGE + _SUM_XY) - sum_y * mean_x
             squares = end_yy - load(sums, start * _EDGE + _SUM_YY) - sum_y * inverse * sum_y
             squares -= product * element(table, 3 * stride + at + start) * product
-            store(sums, terms + start * LANES, squares * inverse)
+            store(sums, terms + start * LANES, squares * inverse + base)
         # A long slice cannot fit much more closely than the shortest ones inside it.
         least = minimum(least, load(sums, terms + (starts[end] - 1) * LANES))
         top = splat(np.float32(-np.inf))
         for start in range(index(starts[end])):
-            loss = log2_1p(load(sums, terms + start * LANES)) * element(table, at + start)
+            ratio = load(sums, terms + start * LANES)
+            loss = (log2_1p(ratio) if finely else log2(ratio)) * element(table, at + start)
             term = load(sums, best + start * LANES) - loss
             store(sums, terms + start * LANES, term)
             top = maximum(top, term)
@@ -252,4 +259,4 @@ def _slicings(
         result += log_weights[end]
         store(sums, best + end * LANES, result * per_power)
     store(lane_values, _GAIN * LANES, result)
-    store(lane_values, _LEAST_EXCESS * LANES, least)
+    store(lane_values, _LEAST_RATIO * LANES, least + (1 - base))
