@@ -10,11 +10,8 @@ from scipy.stats import binom, false_discovery_control, hypergeom
 
 import gsquared as gs
 from gsquared.inference.corrections import Family, count_pvalues
-from gsquared.inference.nulls import arranged
 from gsquared.inference.scheme import Scheme
-from gsquared.measures.block import Block, Pairs
 from gsquared.measures.g2.null_table import untied_pvalues
-from gsquared.measures.registry import get_measure
 
 
 def within(count, trials, low, high):
@@ -97,13 +94,11 @@ def test_a_test_that_is_beyond_doubt_stops_early(rng):
     assert gs.independence_test(x, x, Quick(counted)).pvalue < 1e-12 and calls.count(5000) < 600
 
 
-@given(seed=st.integers(0, 2**32), levels=st.integers(1, 30))
-def test_values_are_arranged_by_x_and_then_y(seed, levels):
-    values = np.random.default_rng(seed).integers(levels, size=(3, 20)) * 1.0
-    pairs = Pairs(np.array([0, 2]), np.array([1, 0]))
-    found = arranged(get_measure("dcor"), Block.of_columns(values), pairs).values.reshape(2, 2, -1)
-    for both, x, y in zip(found, *pairs, strict=True):
-        assert list(zip(*both, strict=True)) == sorted(zip(values[x], values[y], strict=True))
+@pytest.mark.parametrize("seed", range(4))
+def test_pairs_do_not_share_the_luck_of_their_permutations(seed, rng):
+    table = rng.lognormal(size=(60, 150)) * (rng.random((60, 150)) < 0.2)
+    pvalues = gs.screen(table, measure="pearson", rng=seed, n_resamples=99)["pvalue"]
+    assert within((pvalues <= 0.05).sum(), len(pvalues), 0.05, 0.05)
 
 
 @pytest.mark.parametrize("zeros", [False, True])

@@ -7,9 +7,8 @@ import numpy as np
 
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
-from gsquared.numerics.arrays import Floats, Ints, Keys, Rows
-from gsquared.numerics.compiler import kernel
-from gsquared.numerics.matching import Runs, find_runs
+from gsquared.numerics.arrays import Ints, Keys
+from gsquared.numerics.ranks import counts_below
 from gsquared.numerics.shuffling import random_orders
 from gsquared.numerics.sorting import Sorted
 
@@ -32,45 +31,28 @@ def distinct_nulls(measure: Measure, block: Block, pairs: Pairs) -> tuple[Pairs,
 
 
 def arranged(measure: Measure, block: Block, pairs: Pairs) -> Block:
-    """The pairs as consecutive variables, each pair with its rows in the standard arrangement."""
-    variables = pairs.interleaved()
-    columns, starts = block.columns_of(variables)
-    if follows_from_ties(measure, block):
-        # Every null is put through the same orders, so each starts from a shuffle of its own.
-        order = np.empty((len(columns), block.rows), np.int32)
-        order[0::2] = np.arange(block.rows)
-        order[1::2] = random_orders(_pair_keys(block, pairs), block.rows)
+    """The pairs as consecutive variables: each x in sorted order, and each y shuffled from that.
+
+    Every null is put through the same orders. Without a shuffle of its own, all would share their luck.
+    """
+    keys = _pair_keys(block, pairs)
+    if not follows_from_ties(measure, block):
+        block, pairs = block.narrowed_to(pairs)
+        ranks = np.add.reduceat(counts_below(block.sorted), block.starts[:-1], dtype=np.uint64)
+        keys += np.einsum("ij,ij->i", ranks[pairs.x], ranks[pairs.y])
+    order = np.empty((2 * pairs.size, block.rows), np.int32)
+    order[0::2], order[1::2] = np.arange(block.rows), random_orders(keys, block.rows)
+    columns, starts = block.columns_of(pairs.interleaved())
+    if not block.has_sets:
         return Block.of_sorted(Sorted(order, block.sorted.values[columns]), block.categorical[columns])
     values = block.values[columns]
-    if block.has_sets:
-        for first, last in zip(starts[:-1:2], starts[2::2], strict=True):
-            values[first:last] = values[first:last, np.lexsort(values[first:last][::-1])]
-    else:
-        values[0::2], values[1::2] = block.sorted.values[pairs.x], _by_x_then_y(block, pairs)
+    for variable, rows in zip(np.split(values, starts[1:-1]), order, strict=True):
+        variable[:, rows] = variable[:, np.lexsort(variable)]
     return Block(values, starts, block.categorical[columns])
 
 
-def _by_x_then_y(block: Block, pairs: Pairs) -> Floats:
-    found = np.empty((pairs.size, block.rows))
-    _deal(block.sorted.values, find_runs(block.sorted), *pairs, np.empty(block.rows, np.int32), found)
-    return found
-
-
-@kernel
-def _deal(ordered: Floats, runs: Runs, xs: Ints, ys: Ints, filled: Rows, found: Floats) -> None:
-    """Going up y, deal each value to the next free place in its row's run of x."""
-    for pair in range(len(xs)):
-        x, y = xs[pair], ys[pair]
-        for place in range(len(filled)):
-            filled[place] = place
-        for place in range(len(filled)):
-            run = runs.start[x, runs.position[x, runs.order[y, place]]]
-            found[pair, filled[run]] = ordered[y, place]
-            filled[run] += 1
-
-
 def _variable_keys(block: Block) -> Keys:
-    return block.ties.key + block.categorical
+    return (block.ties.key + block.categorical)[block.starts[:-1]]
 
 
 def _pair_keys(block: Block, pairs: Pairs) -> Keys:

@@ -42,7 +42,7 @@ def check(measure: Measure) -> None:
     if type(measure).signed is Measure.signed and takes_sign(measure):
         _refuse(
             measure,
-            "is negative for one direction of a line, and would miss those. Set signed = True, or False to mean that",
+            "would miss the lines that make it negative. Set signed = True, or False if it should",
         )
     if ((found < measure.bounds[0] - 1e-6) | (found > measure.bounds[1] + 1e-6)).any():
         _refuse(measure, f"gives values outside its bounds, {measure.bounds}")
