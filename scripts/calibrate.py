@@ -81,14 +81,14 @@ def rates(name="g2"):
 
 
 def values(*names):
-    """Each pair of a table of independent columns has a null of its own here, and the least effort."""
+    """Each pair of a table of independent columns has a null of its own here, from the fewest draws."""
     rng, columns = np.random.default_rng(0), range(450)
     kinds = {"normal": COLUMNS["continuous"], "skewed": lambda rng, n: rng.lognormal(0, 2, n)}
     kinds["80% zeros"], pairs = COLUMNS["80% zeros"], Tile(columns, columns).pairs()
     row("measure", *kinds)
     for measure in map(get_measure, names or gs.measure_names()):
         if not measure.rank_based:
-            job, cells = Job(measure, Effort(10**9, 60), Scheme(0)), []
+            job, cells = Job(measure, Effort(10**9, 60, wanted_draws=1), Scheme(0)), []
             for draw in kinds.values():
                 block = Block.of_columns(np.array([draw(rng, 60) for _ in columns]))
                 found = Runner(make_executor(None)).score_listed("", job, block, pairs, 2000)["pvalue"]

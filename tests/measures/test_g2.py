@@ -160,6 +160,14 @@ def test_single_precision_screens_agree_with_single_pairs(n, measure, rng):
         assert value == pytest.approx(gs.score(table[a], table[b], measure), abs=1e-5, rel=0)
 
 
+@pytest.mark.parametrize(("n", "tables"), [(300, 150), (200_000, 2)])
+def test_single_precision_holds_for_functions_that_are_mostly_zero(n, tables, rng):
+    for x in rng.normal(size=(tables, n)):
+        table = np.array([x, x > 2, *(np.maximum(x - cut, 0) for cut in (-0.5, 0, 0.5, 1, 1.5, 2))], float)
+        single = [[gs.score(a, b) for b in table] for a in table]
+        np.testing.assert_allclose(gs.matrix(table.T), single, rtol=0, atol=1e-5)
+
+
 @pytest.mark.parametrize("n", [1900, 2100, 200_000])
 def test_single_precision_keeps_the_pvalues_of_long_columns(n, rng):
     table = rng.normal(size=(n, 6))

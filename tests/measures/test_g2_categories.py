@@ -75,3 +75,10 @@ def test_thousands_of_levels_give_no_false_score(rng):
     a, b = LETTERS[rng.integers(20_000, size=(2, 60_000))]
     assert gs.score(a, b) < 0.001
     assert gs.score(a, rng.normal(size=60_000)) < 0.02
+
+
+def test_row_order_does_not_change_the_pvalue_of_equal_levels_with_gaps(rng):
+    labels, y = np.repeat(list("abc"), 20), rng.normal(size=60)
+    y[:3] = y[25] = np.nan
+    found = [gs.screen({"c": labels[way], "y": y[way]})["pvalue"][0] for way in (np.s_[:], np.s_[::-1])]
+    assert found[0] == found[1] == gs.independence_test(labels[::-1], y[::-1]).pvalue

@@ -1,12 +1,16 @@
 """Measures that users write: they work everywhere, and their usual mistakes are named."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy import stats
 
 import gsquared as gs
+from gsquared.measures.block import Block
+from gsquared.measures.registry import get_measure
+from gsquared.screening.trial import check, takes_sign
 
 
 def correlation(x, y):
@@ -39,13 +43,36 @@ def test_functions_classes_and_instances_are_measures(measure, table):
     assert best["qvalue"] < 0.01
 
 
-def test_the_sign_of_a_function_is_found_by_trial_unless_given():
-    def needs_counts(x, y):
-        return len(np.bincount(x))
+def test_the_sign_of_a_function_is_found_on_its_own_kind_of_data_unless_given(rng):
+    def phi(x, y):
+        return 4 * (((x == 1) & (y == 1)).mean() - (x == 1).mean() * (y == 1).mean())
 
-    functions = correlation, lambda x, y: abs(correlation(x, y)), stats.chatterjeexi, needs_counts
-    assert [gs.FunctionMeasure(function).signed for function in functions] == [True, False, False, False]
-    assert not gs.FunctionMeasure(correlation, signed=False, symmetric=True).signed
+    x = rng.integers(2, size=100)
+    test = partial(gs.independence_test, x, 1 - x, n_resamples=99)
+    assert test(phi).pvalue == 0.01 and test(gs.FunctionMeasure(phi, signed=False)).pvalue == 1
+    assert test(lambda x, y: -abs(phi(x, y))).pvalue == 1
+
+
+def test_a_measure_sees_only_values_from_its_own_columns(rng):
+    def genotypes(x, y):
+        assert {*x, *y} <= {0, 1, 2}
+        return np.mean(x == y)
+
+    table = rng.integers(3, size=(3000, 3))
+    table[:, 1] = table[:, 0]
+    assert gs.screen(table, measure=gs.FunctionMeasure(genotypes, symmetric=True))["pvalue"][0] < 1e-6
+
+
+def successive(x, y):
+    return np.mean(np.sign(np.diff(x)) * np.sign(np.diff(y)))
+
+
+@pytest.mark.parametrize(
+    "measure", [successive, gs.FunctionMeasure(successive, rank_based=True, uses_row_order=True)]
+)
+def test_a_measure_of_the_row_order_keeps_its_level(measure, rng):
+    pvalues = gs.screen(rng.normal(size=(100, 12)), measure=measure, n_resamples=39)["pvalue"]
+    assert (pvalues <= 0.05).sum() <= 12
 
 
 def ignoring_orders(self, z, pairs, orders):
@@ -65,7 +92,7 @@ def lopsided(self, z, pairs, orders):
         ({"rank_based": True}, "Set rank_based = False"),
         ({"evaluate": lopsided}, "Set symmetric = False"),
         ({"evaluate": ignoring_orders}, "does not follow orders"),
-        ({"evaluate": lambda self, z, pairs, orders: np.zeros((pairs.size, 1))}, r"here \(3, 2\), not shape"),
+        ({"evaluate": lambda self, z, pairs, orders: np.zeros((pairs.size, 1))}, r"here \(1, 2\), not shape"),
         ({"evaluate": lambda self, z, pairs, orders: None}, "not NoneType"),
         ({"symmetric": lambda self: False}, "symmetric as a method"),
         ({"nanoseconds": 500}, "nanoseconds as a method"),
@@ -77,22 +104,24 @@ def test_mistakes_in_a_subclass_are_named(changes, message, table):
         gs.screen(table, measure=subclass(**changes))
 
 
-def test_other_mistakes_are_named(table):
+def test_other_mistakes_are_named(table, rng):
     with pytest.raises(TypeError, match="Set rank_based = False"):
-        gs.FunctionMeasure(correlation, rank_based=True)
+        gs.screen(table, measure=lambda x, y: correlation(x, y) + 1e-5 * rng.random(), rank_based=True)
+    with pytest.raises(TypeError, match="Set uses_row_order = True"):
+        gs.screen(table, measure=successive, rank_based=True)
+    with pytest.raises(TypeError, match="not NoneType"):
+        gs.score(table["x"], table["other"], subclass(evaluate=lambda *batch: None))
     with pytest.raises(TypeError, match="@dataclass"):
         gs.screen(table, measure=subclass(power=2), power=3)
     with pytest.raises(TypeError, match="subclass of Measure"):
         gs.register(correlation)
 
 
-def test_every_built_in_measure_passes_the_same_trial():
-    from gsquared.measures.registry import get_measure
-    from gsquared.measures.trial import check, takes_sign
-
-    for measure in map(get_measure, gs.measure_names()):
-        check(measure)
-        assert takes_sign(measure) == measure.signed
+@pytest.mark.parametrize("name", gs.measure_names())
+def test_every_built_in_measure_passes_the_same_trial(name, table):
+    measure, pair = get_measure(name), Block.of_columns(np.array([table["x"], table["falls"].round(1)]))
+    check(measure, pair)
+    assert takes_sign(measure, pair) == measure.signed
 
 
 def test_declared_traits_give_the_pvalues_of_the_built_in_twin(table):

@@ -22,6 +22,7 @@ from gsquared.screening.executors import make_executor
 from gsquared.screening.runner import Runner
 from gsquared.screening.scoring import Job, joined
 from gsquared.screening.selection import Keep
+from gsquared.screening.trial import tried
 from gsquared.tables.limits import check_memory
 from gsquared.tables.table import Column, Kind, Table
 
@@ -71,6 +72,7 @@ def feature_scores(
         raise ValueError(f"{chosen.name} needs {chosen.min_rows} rows, and got n_samples={features.rows}.")
     targets = _targets(variable(y, "y"), classes, chosen)
     layout = lay_out(features, targets)
+    chosen = tried(chosen, layout.block, layout.whole.sample())
     job = Job(chosen, Effort(layout.whole.size, features.rows), Scheme(root_seed(rng), n_resamples))
     runner = Runner(make_executor(n_jobs))
     with run_screen(job, layout.block, layout.whole, Keep(), "bh", runner, None) as (parts, _):

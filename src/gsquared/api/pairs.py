@@ -20,6 +20,7 @@ from gsquared.measures.protocol import Measure
 from gsquared.measures.registry import MeasureLike, default_measure, get_measure
 from gsquared.measures.usability import NO_VALUE
 from gsquared.screening.executors import make_executor
+from gsquared.screening.trial import checked_scores, tried
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ def score(
     observed = observe(x, y, nan_policy)
     if observed.undefined(chosen):
         return math.nan
-    return float(chosen.evaluate(chosen.prepare(observed.block), THE_PAIR, None)[0, 0])
+    return float(checked_scores(chosen, observed.block, THE_PAIR, None)[0, 0])
 
 
 def independence_test(
@@ -149,6 +150,7 @@ def independence_test(
     scheme = Scheme(root_seed(rng), n_resamples, block_size, observed.strata)
     if reason := observed.undefined(chosen):
         return IndependenceResult(math.nan, 1.0, block.rows, chosen.name, None, reason, {})
+    chosen = tried(chosen, block, THE_PAIR)
     found = chosen.describe(chosen.prepare(block), THE_PAIR)
     if math.isnan(found["statistic"][0]):
         return IndependenceResult(math.nan, 1.0, block.rows, chosen.name, None, NO_VALUE, {})

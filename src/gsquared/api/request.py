@@ -28,6 +28,7 @@ from gsquared.screening.runner import Runner
 from gsquared.screening.scoring import Job, Scores, joined, rows_of
 from gsquared.screening.selection import Keep
 from gsquared.screening.shapes import with_shapes
+from gsquared.screening.trial import tried
 from gsquared.screening.views import View
 from gsquared.tables.limits import check_memory
 from gsquared.tables.writing import atomic_path, write_table
@@ -67,6 +68,8 @@ class Request:
         widths, (xs, ys) = self.layout.block.widths, self.layout.whole
         for measure in self.measures:
             check_sets(measure, widths[xs].max() > 1, widths[ys].max() > 1)
+        sample = self.layout.whole.sample()
+        self.measures[:] = (tried(measure, self.layout.block, sample) for measure in self.measures)
         filtered = self.view.shapes or self.keep.min_statistic is not None or self.keep.max_qvalue is not None
         if not filtered and not self._may_stream:
             self._check_fits(min(self.keep.top or self.layout.whole.size, self.layout.whole.size))

@@ -22,6 +22,7 @@ from gsquared.screening.executors import make_executor
 from gsquared.screening.runner import Progress, Runner, reporting
 from gsquared.screening.selection import Keep
 from gsquared.screening.shapes import shape_names
+from gsquared.screening.trial import tried
 from gsquared.screening.views import Sort, View
 from gsquared.tables.choice import Missing, Names, Types
 from gsquared.tables.columns import as_table
@@ -179,7 +180,7 @@ def matrix(
     chosen = get_measure(measure, **options)
     typed = as_table(table, columns=columns, exclude=exclude, types=types, missing=missing)
     layout = _checked(lay_out(typed), nan_policy)
-    size = layout.block.size
+    chosen, size = tried(chosen, layout.block, layout.whole.sample()), layout.block.size
     check_memory(
         16 * size**2, f"A matrix of {size:,} columns", "Use screen, and keep only the pairs you want."
     )

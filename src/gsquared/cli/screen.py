@@ -10,7 +10,7 @@ import typer
 
 from gsquared.cli.file_options import FileOptions
 from gsquared.cli.option_groups import with_options
-from gsquared.cli.shared_options import Source, Testing, Workers
+from gsquared.cli.shared_options import Source, Testing, Workers, mistakes_as_messages
 from gsquared.tables.names import CommaList, split_names
 
 if TYPE_CHECKING:
@@ -112,7 +112,7 @@ def screen(
     chose = keeping.top or view != View()
     # A summary changes what tiles keep, and a checkpoint must serve on a terminal and off one alike.
     summarised = sys.stdout.isatty() and not (chose or keeping.checkpoint) and has_shapes(measures[0])
-    with workers.executor() as executor, shown_progress() as report:
+    with workers.executor() as executor, shown_progress() as report, mistakes_as_messages():
         request = Request(
             layout,
             measures,

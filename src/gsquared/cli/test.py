@@ -9,7 +9,7 @@ import typer
 
 from gsquared.cli.file_options import FileOptions
 from gsquared.cli.option_groups import with_options
-from gsquared.cli.shared_options import Source, Testing
+from gsquared.cli.shared_options import Source, Testing, mistakes_as_messages
 from gsquared.tables.names import CommaList, locate, split_names
 
 
@@ -70,7 +70,8 @@ def test(
         spread = {"chance_level": result.chance_level, "confidence_low": low, "confidence_high": high}
         return {"x": x, "y": y} | named | spread | result.details | shape | {"note": result.note}
 
-    results = terminal.interruptibly(lambda: list(map(facts_for, measures)))
+    with mistakes_as_messages():
+        results = terminal.interruptibly(lambda: list(map(facts_for, measures)))
     if as_json:
         plain = [{name: _defined(value) for name, value in facts.items()} for facts in results]
         print(json.dumps(plain if len(plain) > 1 else plain[0]))

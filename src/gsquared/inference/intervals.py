@@ -35,7 +35,8 @@ def confidence_interval(
     Drawing without replacement makes no ties. Halves vary about their mean as much as whole samples
     vary about theirs, and how far their mean lies from the whole sample's value shows the bias.
     """
-    halves = _half_sample_statistics(measure, block, scheme) if measure.converges else np.empty(0)
+    possible = measure.converges and not measure.uses_row_order
+    halves = _half_sample_statistics(measure, block, scheme) if possible else np.empty(0)
     if len(halves) < _HALVES // 10:
         return ConfidenceInterval(np.nan, np.nan)
     corrected = statistic + (statistic - halves.mean()) / (2**_BIAS_RATE - 1)
@@ -65,8 +66,7 @@ def _half_sample_statistics(measure: Measure, block: Block, scheme: Scheme) -> n
             Block(stacked, starts, np.tile(block.categorical, len(rows))),
             Pairs.consecutive(len(rows)),
         )
-        unusable = list(objections(measure, halves))
-        if (usable := ~np.isin(pairs.x, unusable) & ~np.isin(pairs.y, unusable)).any():
+        if (usable := pairs.without(objections(measure, halves))).any():
             halves, pairs = halves.narrowed_to(pairs.take(usable))
             found.append(
                 evaluate_in_steps(measure, measure.prepare(halves), size, pairs, None, block.widest)[:, 0]

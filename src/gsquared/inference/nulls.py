@@ -16,7 +16,18 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 def follows_from_ties(measure: Measure, block: Block) -> bool:
-    return (measure.rank_based or block.ranked) and not block.has_sets
+    return measure.rank_based and not (block.has_sets or measure.uses_row_order)
+
+
+def with_levels_by_size(block: Block) -> Block:
+    """Categories recoded so that their pattern of ties depends on neither labels nor row order."""
+    values = None
+    for column in np.flatnonzero(block.categorical):
+        codes = block.values[column].astype(np.int64)
+        if (np.diff(sizes := np.bincount(codes)) > 0).any():
+            values = block.values.copy() if values is None else values
+            values[column] = (-sizes).argsort(kind="stable").argsort()[codes]
+    return block if values is None else Block(values, block.starts, block.categorical)
 
 
 def distinct_nulls(measure: Measure, block: Block, pairs: Pairs) -> tuple[Pairs, Ints]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gsquared.inference.effort import Effort
-from gsquared.inference.nulls import arranged, distinct_nulls
+from gsquared.inference.nulls import arranged, distinct_nulls, with_levels_by_size
 from gsquared.inference.scheme import MAX_RESAMPLES, Scheme
 from gsquared.inference.tails import log_floor, log_tail
 from gsquared.measures.block import THE_PAIR, Block, Pairs
@@ -41,7 +41,7 @@ def bar_to_match(measure: Measure, rows: int, statistic: Floats) -> Floats:
 def simulate(measure: Measure, block: Block, scheme: Scheme, most: int = MAX_RESAMPLES) -> Floats:
     """The evidence under as many permutations of a block's one pair as its test may take."""
     count = min(scheme.n_resamples or Effort(1, block.rows).draws(measure, block.rows, block.widest), most)
-    block, pair = to_permute(measure, block, THE_PAIR, scheme)
+    block, pair = to_permute(measure, with_levels_by_size(block), THE_PAIR, scheme)
     return draw(measure, measure.prepare(block), block, pair, scheme, slice(0, count))[0]
 
 
@@ -55,6 +55,7 @@ def tally(
     enough_hits: int,
 ) -> Tally:
     """Permute each pair until it has `enough_hits` or `most_draws`."""
+    block = with_levels_by_size(block)
     nulls, null_of = (
         distinct_nulls(measure, block, pairs) if scheme.exchangeable else (pairs, np.arange(pairs.size))
     )
@@ -87,7 +88,7 @@ def tally(
 
 
 def to_permute(measure: Measure, block: Block, pairs: Pairs, scheme: Scheme) -> tuple[Block, Pairs]:
-    if scheme.exchangeable:
+    if scheme.exchangeable and not measure.uses_row_order:
         return arranged(measure, block, pairs), Pairs.consecutive(pairs.size)
     return block.narrowed_to(pairs)
 

@@ -9,9 +9,11 @@ from gsquared.inference.effort import LEAST_DRAWS, Effort
 from gsquared.inference.permutation import Tally, bar_to_match, tally
 from gsquared.inference.scheme import Scheme, all_orders
 from gsquared.inference.shared_null import shared_tally, sharing_pairs
+from gsquared.inference.tails import rows_to_pull_in
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
 from gsquared.measures.stepping import evaluate_in_steps, steps
+from gsquared.measures.usability import objections
 from gsquared.numerics.arrays import Codes, Flags, Floats, Ints
 
 METHODS = ("table", "formula", "exact", "permutation", "extrapolated")
@@ -20,6 +22,7 @@ _SMALLEST = 1e-300
 _MOST_ROWS_TO_ENUMERATE = 7
 _BEYOND_DOUBT = 1e-12  # more permutations could only make such a p-value smaller still
 _SETTLED_HITS = 3
+_FEW_PAIRS = 1000
 
 
 class PValues(NamedTuple):
@@ -47,12 +50,17 @@ def pvalues(
     if not len(own := np.flatnonzero(np.isnan(result.pvalue))):
         return result
 
+    # A large screen comes back for the pairs that need a smaller p-value.
+    thorough = effort.wanted_draws > 0 or effort.pairs <= _FEW_PAIRS
+
     def permute(which: Ints, draws: int, enough: int) -> None:
         bars = bar_to_match(measure, block.rows, statistic[which])
         counted = tally(measure, block, pairs.take(which), bars, scheme, draws, enough)
         stuck = (counted.hits == 0) & (counted.log_tail == 0)
-        if not scheme.n_resamples and not measure.rank_based and stuck.any():
-            counted.log_tail[stuck] = _log_tail_of_ranks(measure, block, pairs.take(which[stuck]), scheme)
+        if thorough and not scheme.n_resamples and not measure.rank_based and stuck.any():
+            counted.log_tail[stuck] = _log_tail_without_outliers(
+                measure, block, pairs.take(which[stuck]), scheme
+            )
         _record(result, which, counted, enough)
 
     if scheme.n_resamples:
@@ -67,18 +75,20 @@ def pvalues(
     return result
 
 
-def _log_tail_of_ranks(measure: Measure, block: Block, pairs: Pairs, scheme: Scheme) -> Floats:
-    """Two outliers in one row can beat any number of permutations, but not once values are ranks.
+def _log_tail_without_outliers(measure: Measure, block: Block, pairs: Pairs, scheme: Scheme) -> Floats:
+    """Two outliers in one row can beat any number of permutations, but not once they are pulled in.
 
-    So where the draws are too few to extend the values' tail, the same test of the ranks may stand in.
+    So where the draws are too few to extend the data's own tail, the same test of such data may stand in.
     Both are tests of independence, and this one counts only below the least p-value that the draws can give.
     """
     block, pairs = block.narrowed_to(pairs)
-    if measure.objections(ranks := block.as_ranks()):
-        return np.zeros(pairs.size)
-    statistic = evaluate_in_steps(measure, measure.prepare(ranks), ranks.rows, pairs, None, ranks.widest)
-    bars = bar_to_match(measure, ranks.rows, statistic[:, 0])
-    return tally(measure, ranks, pairs, bars, scheme, LEAST_DRAWS, 1).log_tail
+    block, tails = block.clipped(rows_to_pull_in(block.rows, LEAST_DRAWS)), np.zeros(pairs.size)
+    if (usable := pairs.without(objections(measure, block))).any():
+        block, pairs = block.narrowed_to(pairs.take(usable))
+        statistic = evaluate_in_steps(measure, measure.prepare(block), block.rows, pairs, None, block.widest)
+        bars = bar_to_match(measure, block.rows, statistic[:, 0])
+        tails[usable] = tally(measure, block, pairs, bars, scheme, LEAST_DRAWS, 1).log_tail
+    return tails
 
 
 def _record(result: PValues, which: Flags | Ints, counted: Tally, enough: int | None) -> None:

@@ -44,3 +44,8 @@ def log_floor(measure: Measure, block: Block, pairs: Pairs, draws: int) -> Float
     return np.where(
         seen, gammaln(np.maximum(tied[pairs.x], tied[pairs.y]) + 1) - gammaln(block.rows + 1), 0.0
     )
+
+
+def rows_to_pull_in(rows: int, draws: int) -> int:
+    """So many sharing each end of a column meet those of another often enough in these draws."""
+    return min(math.isqrt(4 * _MEETINGS * rows // draws) + 1, rows // 4)

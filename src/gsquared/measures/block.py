@@ -1,5 +1,6 @@
 """What a measure is given: a block of variables, and the pairs of them to score."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,7 +8,6 @@ import numpy as np
 
 from gsquared.numerics.arrays import Flags, Floats, Ints
 from gsquared.numerics.lazy import lazy
-from gsquared.numerics.ranks import mid_ranks
 from gsquared.numerics.scores import Scores, normal_scores
 from gsquared.numerics.sorting import Sorted, Ties, sort_columns, tie_patterns, unsorted
 
@@ -33,6 +33,11 @@ class Pairs(NamedTuple):
     def swapped(self) -> "Pairs":
         return Pairs(self.y, self.x)
 
+    def without(self, variables: Iterable[int]) -> Flags:
+        """Which pairs have none of these."""
+        listed = list(variables)
+        return ~np.isin(self.x, listed) & ~np.isin(self.y, listed)
+
     def turned(self, which: Flags) -> "Pairs":
         return Pairs(np.where(which, self.y, self.x), np.where(which, self.x, self.y))
 
@@ -54,7 +59,6 @@ class Block:
     starts: Ints  # variable v is columns starts[v] to starts[v + 1]
     categorical: Flags  # for each column: its values are codes 0, 1, ... whose order means nothing
     known_order: Sorted | None = None
-    ranked: bool = False  # the values follow from their ranks, so any measure of them is rank-based
 
     @classmethod
     def of_columns(cls, values: Floats, starts: Ints | None = None) -> "Block":
@@ -111,10 +115,11 @@ class Block:
         words = np.pad(present, ((0, 0), (0, -self.rows % 64)))
         return np.packbits(words, axis=1, bitorder="little").view(np.int64)
 
-    def as_ranks(self) -> "Block":
-        """Numbers become twice their mid-ranks, which is a whole number. Categories keep their codes."""
-        ranks = np.where(self.categorical[:, None], self.values, 2 * mid_ranks(self.sorted))
-        return Block(ranks, self.starts, self.categorical, ranked=True)
+    def clipped(self, count: int) -> "Block":
+        """With the `count` least and greatest numbers of each column pulled in to the next."""
+        ordered = self.sorted.values
+        pulled = self.values.clip(ordered[:, [count]], ordered[:, [-1 - count]])
+        return Block(np.where(self.categorical[:, None], self.values, pulled), self.starts, self.categorical)
 
     def variable(self, index: int) -> Floats:
         """One variable's values, as (its columns, rows)."""
@@ -131,7 +136,7 @@ class Block:
     def take(self, variables: Ints) -> "Block":
         columns, starts = self.columns_of(variables)
         known = self.known_order and Sorted(self.known_order.order[columns], self.known_order.values[columns])
-        return Block(self.values[columns], starts, self.categorical[columns], known, self.ranked)
+        return Block(self.values[columns], starts, self.categorical[columns], known)
 
     def narrowed_to(self, pairs: Pairs) -> tuple["Block", Pairs]:
         """Only the variables that these pairs use, and the pairs renumbered to match."""

@@ -1,7 +1,6 @@
 """A user's own Python function as a measure."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any
@@ -10,8 +9,8 @@ import numpy as np
 
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
-from gsquared.measures.trial import check, takes_sign
 from gsquared.numerics.arrays import Floats, Rows
+from gsquared.numerics.interrupt import stop_if_asked
 
 
 @dataclass(frozen=True)
@@ -25,9 +24,11 @@ class FunctionMeasure(Measure[Block]):
         a `statistic`, that is larger for stronger dependence. Several threads may call it at once.
     signed : bool, optional
         The sign is a direction, as for a correlation, so that large negative values count too.
-        By default the function is tried on a rising and a falling line to find out.
+        By default it is found by trial, on the data rearranged to rise and to fall.
     symmetric, rank_based, takes_categories : bool
         As for `Measure`. Declaring the first two where they hold makes a screen faster and more powerful.
+    uses_row_order : bool, optional
+        As for `Measure`. By default it is allowed for, unless the function is rank-based.
     """
 
     function: Callable[[Floats, Floats], Any]
@@ -36,6 +37,7 @@ class FunctionMeasure(Measure[Block]):
     symmetric: bool = False
     rank_based: bool = False
     takes_categories: bool = False
+    uses_row_order: bool = None  # type: ignore[assignment]
 
     name = "function"
     takes_sets = "both"
@@ -46,13 +48,8 @@ class FunctionMeasure(Measure[Block]):
         if not callable(self.function):
             raise TypeError(f"function must be a function of x and y, not {self.function!r}.")
         object.__setattr__(self, "name", getattr(self.function, "__name__", self.name).strip("<>"))
-        if self.signed is None:
-            object.__setattr__(self, "signed", False)
-            # One that fails here may yet work on its owner's data. If not, it will fail there.
-            with suppress(Exception):
-                object.__setattr__(self, "signed", takes_sign(self))
-        if self.symmetric or self.rank_based:
-            check(self)
+        if self.uses_row_order is None:
+            object.__setattr__(self, "uses_row_order", not self.rank_based)
 
     def nanoseconds(self, rows: int) -> float:
         return 200_000 + 100.0 * rows
@@ -65,6 +62,7 @@ class FunctionMeasure(Measure[Block]):
         result = np.empty((pairs.size, 1 if orders is None else len(orders)))
         for pair, (x, y) in enumerate(zip(*pairs, strict=True)):
             for draw, order in enumerate([own] if orders is None else orders):
+                stop_if_asked()
                 value = self.function(
                     _copied(prepared.variable(x), own), _copied(prepared.variable(y), order)
                 )

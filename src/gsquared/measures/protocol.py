@@ -37,6 +37,8 @@ class Measure(ABC, Generic[Prepared]):
         It sees only ranks. Pairs then share their null distributions, and values may be infinite.
     takes_categories : bool, default False
         It is given columns of unordered codes 0, 1, ..., which `block.categorical` marks.
+    uses_row_order : bool, default False
+        Reordering whole rows changes it, as it does a correlation of successive differences.
     takes_sets : {"neither", "x", "both"}, default "neither"
         Which sides may be a set of columns.
     converges : bool, default True
@@ -77,6 +79,10 @@ class Measure(ABC, Generic[Prepared]):
 
     @property
     def takes_categories(self) -> bool:
+        return False
+
+    @property
+    def uses_row_order(self) -> bool:
         return False
 
     @property
@@ -147,11 +153,14 @@ class Measure(ABC, Generic[Prepared]):
     def influential_rows(self, block: Block) -> Rows:
         """For each column, the fewest rows that can sway the statistic. Few make the null's tail jump.
 
-        To a measure that sees values, one outlier can matter as much as all the other rows.
+        To a measure that sees values, those that share the least or the greatest can outweigh all the rest.
         """
-        if self.rank_based or block.ranked:
-            return block.rows - block.ties.largest
-        return np.ones(len(block.values), np.int32)
+        uncommon = block.rows - block.ties.largest
+        if self.rank_based:
+            return uncommon
+        ordered = block.sorted.values
+        lowest, highest = ((ordered == ordered[:, [end]]).sum(axis=1, dtype=np.int32) for end in (0, -1))
+        return np.minimum(uncommon, np.minimum(lowest, highest))
 
     def known_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
         """P-values from a null distribution that holds far into the tail. NaN asks for permutations."""

@@ -8,7 +8,6 @@ from typing import Any
 
 from gsquared.measures.function import FunctionMeasure
 from gsquared.measures.protocol import Measure
-from gsquared.measures.trial import check_class
 from gsquared.tables.names import advice
 
 # A name, a measure, a subclass of Measure, or a function of x and y.
@@ -74,9 +73,9 @@ def get_measure(measure: MeasureLike, **options: Any) -> Measure:
     if isinstance(measure, Measure):
         if options:
             raise TypeError(f"Give {', '.join(options)} to the measure itself, or name the measure instead.")
-        return check_class(measure)
+        return measure
     if _is_measure_class(measure):
-        return check_class(_built(measure, options))
+        return _built(measure, options)
     if callable(measure):
         return _built(FunctionMeasure, options, measure)
     raise TypeError(f"measure must be a name such as 'g2', a Measure or a function, not {measure!r}.")

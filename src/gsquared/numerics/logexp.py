@@ -21,7 +21,7 @@ class _Format:
 
 
 # Relative errors: under 1e-5 in float32, and under 1e-9 in float64.
-_FORMATS = {32: _Format(np.float32, np.int32, 23, 5, 4), 64: _Format(np.float64, np.int64, 52, 11, 7)}
+_FORMATS = {32: _Format(np.float32, np.int32, 23, 6, 4), 64: _Format(np.float64, np.int64, 52, 11, 7)}
 _ROOT_HALF = 0.5**0.5
 _SMALLEST_POWER = -100.0
 
@@ -41,7 +41,7 @@ def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
 
 def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
     terms = [_constant(x, coefficient) for coefficient in coefficients]
-    while len(terms) > 6:  # Estrin's scheme: a long Horner chain would wait on itself
+    while len(terms) > 7:  # Estrin's scheme: a long Horner chain would wait on itself
         odd_one = terms[-1:] if len(terms) % 2 else []
         terms = [
             _multiply_add(builder, terms[i + 1], x, terms[i]) for i in range(0, len(terms) - 1, 2)

@@ -16,10 +16,21 @@ def shared_map(function: Callable[[Part], Result], parts: Sequence[Part]) -> lis
     pool = running_pool.get()
     if pool is None or len(parts) < 2:
         return list(map(function, parts))
-    offered = [pool.submit(function, part) for part in parts[1:]]
+    errors: list[BaseException] = []
+
+    def helped(part: Part) -> Result:
+        try:
+            return function(part)
+        except BaseException as error:
+            errors.append(error)
+            raise
+
+    offered = [pool.submit(helped, part) for part in parts[1:]]
     try:
         own = {0: function(parts[0])}
         for number in range(len(offered), 0, -1):
+            if errors:
+                raise errors[0]
             if offered[number - 1].cancel():
                 own[number] = function(parts[number])
         return [

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from gsquared.inference.corrections import Counted
-from gsquared.measures.block import Block, Pairs
+from gsquared.measures.block import Block
 from gsquared.screening.pieces import Piece
 from gsquared.screening.scoring import Job, Scores, score_pairs
 from gsquared.screening.selection import Keep
@@ -23,7 +23,6 @@ from gsquared.tables.writing import atomic_path
 FORMAT = 1
 MANIFEST = "gsquared-checkpoint.json"
 _BYTES_IN_MEMORY = 300_000_000
-_SAMPLED = 8
 
 
 class Store(ExitStack):
@@ -113,10 +112,7 @@ def _described(option: object) -> str:
 
 def _sample(job: Job, block: Block, whole: Tile) -> list[float]:
     """The statistics of a few pairs, which show whether the measure has been edited."""
-    xs, ys = (np.linspace(side[0], side[-1], _SAMPLED).astype(np.int64) for side in whole)
-    scores = score_pairs(
-        Job(job.measure, job.effort, details=False), block, Pairs(xs, np.roll(ys, _SAMPLED // 2))
-    )
+    scores = score_pairs(Job(job.measure, job.effort, details=False), block, whole.sample())
     return np.nan_to_num(scores["statistic"], posinf=0, neginf=0).tolist()
 
 

@@ -14,6 +14,7 @@ from gsquared.screening.overlap import complete_rows
 # A tile is long enough to hide its overhead, and there are enough of them to keep every thread busy.
 _SHORTEST_NANOSECONDS, _LONGEST_NANOSECONDS, _TILES = 4e6, 2e8, 32
 _REGROUPED_PAIRS = 250_000
+_SAMPLED = 8
 _MOST_PAIRS = 256 * 256
 _ELEMENTS = 32_000_000  # in a tile's copy of its variables
 _WIDE_ENOUGH = 16  # to share the work of preparing each variable, and to fill the vector lanes
@@ -28,6 +29,12 @@ class Tile(NamedTuple):
     @property
     def size(self) -> int:
         return math.comb(len(self.xs), 2) if self.xs == self.ys else len(self.xs) * len(self.ys)
+
+    def sample(self) -> Pairs:
+        """A few pairs from all over the tile."""
+        xs, ys = (np.linspace(side[0], side[-1], _SAMPLED).round().astype(np.int64) for side in self)
+        pairs = Pairs(*np.unique([xs, np.roll(ys, _SAMPLED // 2)], axis=1).copy())
+        return pairs.take(pairs.x != pairs.y)
 
     def pairs(self, *, diagonal: bool = False) -> Pairs:
         xs, ys = np.arange(self.xs.start, self.xs.stop), np.arange(self.ys.start, self.ys.stop)

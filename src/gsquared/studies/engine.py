@@ -9,13 +9,14 @@ from itertools import islice
 import numpy as np
 
 from gsquared.inference.permutation import bar_to_match
-from gsquared.measures.block import Block, Pairs
+from gsquared.measures.block import THE_PAIR, Block, Pairs
 from gsquared.measures.options import require_count, require_number
 from gsquared.measures.protocol import Measure
 from gsquared.measures.stepping import evaluate_in_steps
 from gsquared.measures.usability import CONSTANT, check_sets, objections, size_objection
 from gsquared.numerics.arrays import Floats
 from gsquared.screening.runner import Runner
+from gsquared.screening.trial import tried
 from gsquared.studies.relationships import Relationship, get_relationship
 
 Measures = Mapping[str, Measure]  # by the label that each has in tables and figures
@@ -75,7 +76,7 @@ class Simulation:
 
     def statistics(self, cases: Sequence[Case], measures: Measures) -> Iterator[dict[str, Floats]]:
         """For each case, each measure's value on the same data sets. It is NaN where y came out constant."""
-        check_cases(cases, measures)
+        measures = checked(cases, measures)
         return self._run([(case, self.replications, tuple(measures)) for case in cases], measures)
 
     def power(self, cases: Sequence[Case], measures: Measures, level: float = 0.05) -> list[dict[str, float]]:
@@ -84,7 +85,7 @@ class Simulation:
         The null distribution comes from further data sets of the same case, with y permuted.
         """
         require_number("level", level, 1e-4, 0.5)
-        check_cases(cases, measures)
+        measures = checked(cases, measures)
         draws = max(self.replications, round(_LEAST_NULL_TAIL / level))
         ranked = tuple(label for label, measure in measures.items() if measure.rank_based)
         # Untied ranks have one null for each n, whatever the relationship.
@@ -133,8 +134,8 @@ def batch_sizes(rows: int, count: int) -> list[int]:
     return [min(size, count - first) for first in range(0, count, size)]
 
 
-def check_cases(cases: Sequence[Case], measures: Measures) -> None:
-    """Refuse what a measure cannot take, before any work is spent."""
+def checked(cases: Sequence[Case], measures: Measures) -> Measures:
+    """The measures once tried. What one cannot take is refused before any work is spent."""
     for case in cases:
         require_count("n", case.n)
         require_number("n", case.n, 1, MAX_ROWS)
@@ -143,6 +144,8 @@ def check_cases(cases: Sequence[Case], measures: Measures) -> None:
             check_sets(measure, *case.sets)
             if reason := size_objection(measure, case.n):
                 raise ValueError(f"With n = {case.n:,} there are {reason}.")
+    sample = cases[0].block(seed=0, batch=0, count=1)
+    return {label: tried(measure, sample, THE_PAIR) for label, measure in measures.items()}
 
 
 def score_block(measure: Measure, block: Block) -> Floats:

@@ -24,6 +24,7 @@ MAX_EDGES = 600
 MIN_LANES = 4
 
 # Rounding error reaches the statistic multiplied by (1 + softening) (1 - G2) / (least variance ratio).
+# Where a slice is nearly exact the error is larger still, so the limit is raised to a power.
 _MAX_AMPLIFICATION = 16.0
 _MOST_PLAIN_ROWS = 2000  # with more, ratios lie so near 1 that they are held less 1, which is slower
 _PIECE = 64  # a float32 sum of more terms than this is made of shorter sums
@@ -128,7 +129,7 @@ def score_pairs(
                 limit = (
                     _MAX_AMPLIFICATION * lane_values[_LEAST_RATIO, lane] / (1 + lane_values[_SOFTENING, lane])
                 )
-                if 0 <= odds < 1e4 and (limit > 1 or (limit > 1e-3 and result < math.log2(limit))):
+                if 0 <= odds < 1e4 and (limit > 1 or (limit > 1e-3 and result < 1.2 * math.log2(limit))):
                     at = jobs[PAIR, lane], jobs[DRAW, lane]
                     log_unexplained[at], r2[at] = result, odds / (1 + odds)
 
@@ -182,20 +183,19 @@ def _accumulate(
         product += part
     variance, slope = 1 / (load(lane_values, _SOFTENING * LANES) + 1), product / spread
     guess = variance - product * slope / rows
-    sum_y = sum_xy = sum_yy = zero
+    sum_y = sum_xy = sum_yy = lost_y = lost_xy = lost_yy = zero
     for part_of_edge in range(0, _EDGE, LANES):
         store(sums, part_of_edge, zero)
     for end in range(1, len(edges)):
-        chunk_y = chunk_xy = chunk_yy = zero
         for low in range(edges[end - 1], edges[end], _PIECE):
-            part_y = part_xy = part_yy = zero
+            part_y, part_xy, part_yy = lost_y, lost_xy, lost_yy
             for position in range(low, min(low + _PIECE, edges[end])):
                 miss = load(y, position * LANES) - slope * element(x, position)
                 part_y += miss
                 part_xy += miss * element(x, position)
                 part_yy += miss * miss - guess
-            chunk_y, chunk_xy, chunk_yy = chunk_y + part_y, chunk_xy + part_xy, chunk_yy + part_yy
-        sum_y, sum_xy, sum_yy = sum_y + chunk_y, sum_xy + chunk_xy, sum_yy + chunk_yy
+            (sum_y, lost_y), (sum_xy, lost_xy) = _added(sum_y, part_y), _added(sum_xy, part_xy)
+            sum_yy, lost_yy = _added(sum_yy, part_yy)
         store(sums, end * _EDGE + _SUM_Y, sum_y)
         store(sums, end * _EDGE + _SUM_XY, sum_xy)
         store(sums, end * _EDGE + _SUM_YY, sum_yy)
@@ -209,6 +209,13 @@ def _accumulate(
         store(sums, at + _SUM_YY, (load(sums, at + _SUM_YY) - surplus * edges[end]) * scale)
     store(lane_values, _SLOPE * LANES, slope + sum_xy / spread)
     store(lane_values, _MEAN_SQUARE * LANES, guess + surplus)
+
+
+@kernel
+def _added(total: Singles, part: Singles) -> tuple[Singles, Singles]:
+    """The sum, and what its rounding lost (Kahan 1965)."""
+    both = total + part
+    return both, part - (both - total)
 
 
 @kernel

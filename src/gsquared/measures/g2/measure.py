@@ -72,7 +72,7 @@ class G2(Measure[Engine]):
         return one_fit * (40 if self.penalty == "auto" else 1)
 
     def rounding(self, rows: int) -> tuple[float, float]:
-        return (2e-5, min(5e-6, 2e-3 / rows)) if rows < 2000 else (5e-5, 5e-3 / rows)
+        return 2e-5, min(5e-6, 2e-3 / rows)
 
     def objections(self, block: Block) -> dict[int, str]:
         if self.rank_based:

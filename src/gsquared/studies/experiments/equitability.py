@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from gsquared.studies import figures
+from gsquared.studies.engine import checked
 from gsquared.studies.experiment import Experiment, Setup, spread
 
 if TYPE_CHECKING:
@@ -36,9 +37,10 @@ def _band_widths(table: pl.DataFrame) -> pl.DataFrame:
 def _run_maps(setup: Setup) -> pl.DataFrame:
     """The shape is unknown, so a test of one strength must hold its level under every relationship."""
     strengths = setup.steps(_STRENGTHS)
-    results = list(setup.simulation.statistics(setup.cases([225], strengths), setup.measures))
+    cases = setup.cases([225], strengths)
+    results = list(setup.simulation.statistics(cases, setup.measures))
     rows = []
-    for label, measure in setup.measures.items():
+    for label, measure in checked(cases, setup.measures).items():
         evidence = measure.evidence(np.array([found[label] for found in results]))
         evidence = np.nan_to_num(evidence, nan=-1e300).reshape(len(setup.relationships), len(strengths), -1)
         limits = np.quantile(evidence, 0.95, axis=2).max(axis=0)

@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 
 from gsquared.studies import figures
-from gsquared.studies.engine import Case, Measures, batch_sizes, check_cases, score_block
+from gsquared.studies.engine import Case, Measures, batch_sizes, checked, score_block
 from gsquared.studies.experiment import Experiment, Setup, means
 
 
@@ -24,9 +24,8 @@ def _microseconds(shared: tuple[int, int, Measures], task: tuple[Case, str]) -> 
 
 def _run(setup: Setup) -> pl.DataFrame:
     cases, simulation = setup.cases([50, 100, 225, 500], [0.1]), setup.simulation
-    check_cases(cases, setup.measures)
     tasks = [(case, label) for case in cases for label in setup.measures]
-    shared = simulation.seed, simulation.replications, setup.measures
+    shared = simulation.seed, simulation.replications, checked(cases, setup.measures)
     times = simulation.runner.executor.map(_microseconds, shared, tasks)
     return pl.DataFrame(
         setup.row(*task, microseconds=taken) for task, taken in zip(tasks, times, strict=True)
