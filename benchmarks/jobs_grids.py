@@ -48,8 +48,8 @@ def races():
         ours = partial(gs.independence_test, x, y, name, n_resamples=PERMUTATIONS, n_jobs=1)
         yield Race(f"{name}, 1,000 permutations of 225", ours, peers, 2)
 
-    # MIC and TIC come from one matrix, here and in the peer, so the long pair is raced once.
     x, y = pair(100_000)
-    peers = {peer: once(score, x, y) for peer, score in fast_mine("mic").items()}
-    yield Race("mic, one pair of 100,000", partial(gs.score, x, y, "mic"), peers, 2)
+    for name in "mic", "tic":
+        peers = {peer: once(score, x, y) for peer, score in fast_mine(name).items()}
+        yield Race(f"{name}, one pair of 100,000", partial(gs.score, x, y, name), peers, 2)
     yield Race("heller, one pair of 100,000", partial(gs.score, x, y, "heller"))

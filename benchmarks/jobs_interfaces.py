@@ -59,6 +59,10 @@ def start_up(folder):
     example = *COMMAND, "screen", "--example"
     yield Race("the example, first run", Process(*example, runs=1, NUMBA_CACHE_DIR=str(folder / "cold")))
     yield Race("the example, once compiled", Process(*example))
+    for name in "pearson", "g2", "cdc":
+        code = f"import gsquared; gsquared.score(range(99), range(99), {name!r})"
+        first = Process(sys.executable, "-c", code, runs=1, NUMBA_CACHE_DIR=str(folder / name))
+        yield Race(f"a script's first score with {name}, compiling", first)
 
 
 def races():
