@@ -1,12 +1,14 @@
 import itertools
 import threading
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import gsquared as gs
 from gsquared.measures.block import Block
-from gsquared.numerics.sharing import shared_map
+from gsquared.numerics.sharing import running_pool, shared_map
 from gsquared.screening.executors import Threads
 from gsquared.screening.tiles import Tile, Tiling, regrouped
 
@@ -29,6 +31,19 @@ def test_nested_parts_come_back_in_order_and_errors_reach_the_caller(executor):
     assert list(executor.map(task, 60, range(1, 5))) == expected
     with pytest.raises(ZeroDivisionError):
         list(executor.map(task, 60, [1, -2]))
+
+
+def test_parts_that_nobody_took_keep_no_memory():
+    def task():
+        array = np.zeros(3)
+        alive = weakref.ref(array)
+        shared_map(array.item, range(3))
+        del array
+        return alive() is None
+
+    # The one thread is busy with the task itself, so the offers stay in its queue.
+    with ThreadPoolExecutor(1, initializer=lambda: running_pool.set(pool)) as pool:
+        assert pool.submit(task).result()
 
 
 def test_threads_do_not_change_a_test_or_a_shared_null(rng, monkeypatch):

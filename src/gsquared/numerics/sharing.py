@@ -18,9 +18,12 @@ def shared_map(function: Callable[[Part], Result], parts: Sequence[Part]) -> lis
         return list(map(function, parts))
     errors: list[BaseException] = []
 
+    # A cancelled offer stays in the pool's queue for a while, and must not keep the task's arrays alive.
+    held = [function]
+
     def helped(part: Part) -> Result:
         try:
-            return function(part)
+            return held[0](part)
         except BaseException as error:
             errors.append(error)
             raise
@@ -39,3 +42,4 @@ def shared_map(function: Callable[[Part], Result], parts: Sequence[Part]) -> lis
     finally:
         for future in offered:
             future.cancel()
+        held.clear()
