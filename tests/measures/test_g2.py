@@ -160,7 +160,9 @@ def test_single_precision_screens_agree_with_single_pairs(n, measure, rng):
         assert value == pytest.approx(gs.score(table[a], table[b], measure), abs=1e-5, rel=0)
 
 
-@pytest.mark.parametrize(("n", "tables"), [(300, 150), (200_000, 2)])
+@pytest.mark.parametrize(
+    ("n", "tables"), [(300, 150), (200_000, 2), pytest.param(2_000_000, 2, marks=pytest.mark.slow)]
+)
 def test_single_precision_holds_for_functions_that_are_mostly_zero(n, tables, rng):
     for x in rng.normal(size=(tables, n)):
         table = np.array([x, x > 2, *(np.maximum(x - cut, 0) for cut in (-0.5, 0, 0.5, 1, 1.5, 2))], float)
@@ -168,7 +170,7 @@ def test_single_precision_holds_for_functions_that_are_mostly_zero(n, tables, rn
         np.testing.assert_allclose(gs.matrix(table.T), single, rtol=0, atol=1e-5)
 
 
-@pytest.mark.parametrize("n", [1900, 2100, 200_000])
+@pytest.mark.parametrize("n", [1900, 2100, 200_000, pytest.param(2_000_000, marks=pytest.mark.slow)])
 def test_single_precision_keeps_the_pvalues_of_long_columns(n, rng):
     table = rng.normal(size=(n, 6))
     table[:, 1] += 4 * table[:, 0] / n**0.5

@@ -16,8 +16,8 @@ from gsquared.numerics.logexp import exp2, log2, log2_1p
 from gsquared.numerics.simd import SINGLE_LANES as LANES
 from gsquared.numerics.simd import aligned_empty, element, load, maximum, minimum, splat, square_root, store
 
-# Beyond these, the responses or the table leave the cache.
-MAX_ROWS = 200_000
+# Beyond these, the lanes take too much memory or the table leaves the cache.
+MAX_ROWS = 2_000_000
 MAX_EDGES = 600
 
 # With fewer lanes in use, one pair at a time is faster.
