@@ -112,21 +112,22 @@ def screen(
     chose = keeping.top or view != View()
     # A summary changes what tiles keep, and a checkpoint must serve on a terminal and off one alike.
     summarised = sys.stdout.isatty() and not (chose or keeping.checkpoint) and has_shapes(measures[0])
-    with workers.executor() as executor, shown_progress() as report, mistakes_as_messages():
-        request = Request(
-            layout,
-            measures,
-            Scheme(root_seed(testing.seed), testing.resamples, testing.block_size, layout.strata)
-            if pvalues
-            else None,
-            Runner(executor, report),
-            correction,
-            Keep(top, keeping.min_statistic, keeping.max_qvalue),
-            keeping.checkpoint,
-            output,
-            view,
-            summarise=bool(keeping.report) or (summarised and layout.whole.size <= _MOST_SUMMARISED),
-        )
+    with workers.executor() as executor, shown_progress() as report:
+        with mistakes_as_messages():
+            request = Request(
+                layout,
+                measures,
+                Scheme(root_seed(testing.seed), testing.resamples, testing.block_size, layout.strata)
+                if pvalues
+                else None,
+                Runner(executor, report),
+                correction,
+                Keep(top, keeping.min_statistic, keeping.max_qvalue),
+                keeping.checkpoint,
+                output,
+                view,
+                summarise=bool(keeping.report) or (summarised and layout.whole.size <= _MOST_SUMMARISED),
+            )
         outcome = terminal.interruptibly(request.run)
         if keeping.report:
             terminal.interruptibly(lambda: _write_report(keeping.report, request, outcome, source))
