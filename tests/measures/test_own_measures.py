@@ -53,6 +53,14 @@ def test_the_sign_of_a_function_is_found_on_its_own_kind_of_data_unless_given(rn
     assert test(lambda x, y: -abs(phi(x, y))).pvalue == 1
 
 
+def test_a_log_odds_ratio_is_found_to_be_signed_without_an_empty_cell(rng):
+    def log_odds(x, y):
+        return np.log(np.bincount((2 * x + y).astype(int), minlength=4)) @ [1, -1, -1, 1]
+
+    x = rng.integers(2, size=200)
+    assert gs.independence_test(x, x ^ (rng.random(200) < 0.8), log_odds, n_resamples=99).pvalue == 0.01
+
+
 def test_a_measure_sees_only_values_from_its_own_columns(rng):
     def genotypes(x, y):
         assert {*x, *y} <= {0, 1, 2}

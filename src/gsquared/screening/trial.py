@@ -50,7 +50,10 @@ def tried(measure: Measure, block: Block, pairs: Pairs) -> Measure:
 def takes_sign(measure: Measure, pair: Block) -> bool:
     """Whether it scores alike but for the sign when y rises with x and when it falls."""
     x, y = (side[:, np.lexsort(side)] for side in map(pair.variable, (0, 1)))
-    rising, falling = (_score(measure, pair, np.vstack([x, side])) for side in (y, y[:, ::-1]))
+    # A third of the rows are shuffled, since a perfect fit would have many a measure divide by zero.
+    rows = np.arange(pair.rows)
+    rows[::3] = np.random.default_rng(0).permutation(rows[::3])
+    rising, falling = (_score(measure, pair, np.vstack([x, side[:, rows]])) for side in (y, y[:, ::-1]))
     return bool(rising and 0.25 < -falling / rising < 4)
 
 

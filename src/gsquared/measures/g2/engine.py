@@ -97,16 +97,9 @@ class Engine:
         orders = or_own_order(orders)
         fits = Fits(np.empty((pairs.size, len(orders))), np.empty((pairs.size, len(orders))))
         fits.log_unexplained.fill(np.nan)
-        job: Any = (
-            *(self.by_row, self.ordered, self.block.sorted.order, self.softening, *self.cuts),
-            *(*pairs, orders, smallest_slice(rows)),
-            *(
-                max(rows ** (-penalty / 2), 1e-300),
-                max(rows ** (-prior_penalty / 2), 1e-300),
-                best_only,
-                *fits,
-            ),
-        )
+        weights = max(rows ** (-penalty / 2), 1e-300), max(rows ** (-prior_penalty / 2), 1e-300)
+        columns = self.by_row, self.ordered, self.block.sorted.order, self.softening, *self.cuts
+        job = *columns, *pairs, orders, smallest_slice(rows), *weights, best_only, *fits
         suits_lanes = self.normal and rows <= lanes.MAX_ROWS and edges <= lanes.MAX_EDGES
         # Rounding could tip the choice between two penalties, so that choice is made in float64.
         if suits_lanes and not marginal and fits.r2.size >= lanes.MIN_LANES:
