@@ -19,15 +19,8 @@ from reference_data import FOLDER
 import gsquared as gs
 from gsquared.screening.store import MANIFEST
 
+pytestmark = pytest.mark.usefixtures("small_tiles")
 needs_fork = pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
-
-
-@pytest.fixture(scope="module", autouse=True)
-def small_tiles():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("gsquared.screening.tiles._SHORTEST_NANOSECONDS", 1)
-        patch.setattr("gsquared.screening.tiles._WIDE_ENOUGH", 8)
-        yield
 
 
 @pytest.fixture(scope="module")

@@ -74,13 +74,9 @@ def test_swings_are_the_fewest_of_any_path_through_the_margins(points):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def small_tiles():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("gsquared.screening.tiles._SHORTEST_NANOSECONDS", 1)
-        patch.setattr("gsquared.screening.tiles._WIDE_ENOUGH", 8)
-        patch.setattr("gsquared.screening.driver._ROWS_AT_ONCE", 50)
-        patch.setattr("gsquared.screening.shapes._MOST_IN_TASK", 16)
-        yield
+def small_parts(small_tiles):
+    small_tiles.setattr("gsquared.screening.driver._ROWS_AT_ONCE", 50)
+    small_tiles.setattr("gsquared.screening.shapes._MOST_IN_TASK", 16)
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +91,7 @@ def table():
 
 
 @pytest.fixture(scope="module")
-def whole(table, small_tiles):
+def whole(table, small_parts):
     return gs.screen(table, n_jobs=1)
 
 

@@ -1,7 +1,7 @@
 """How many permutations to spend. It follows from the size of the job, never from a clock."""
 
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gsquared.measures.protocol import Measure
 
@@ -15,9 +15,8 @@ class Effort:
     pairs: int  # in the whole job
     rows: int  # in the whole table
     wanted_draws: int = 0  # raised for the few pairs that a first pass left unsettled
-    job: int = field(
-        default_factory=lambda: secrets.randbits(64)
-    )  # tells its shared null from those of others
+    # Tells this job's shared null from those of others.
+    job: int = field(default_factory=lambda: secrets.randbits(64))
 
     def draws(self, measure: Measure, rows: int, width: int) -> int:
         """The most permutations for a null distribution that serves only a few pairs."""
@@ -33,4 +32,4 @@ class Effort:
 
     def hits(self, measure: Measure, rows: int, width: int) -> int:
         """A pair stops once this many permutations match it. Its p-value's relative error is 1/sqrt(hits)."""
-        return max(Effort(self.pairs, self.rows, 0, self.job).draws(measure, rows, width) // 25, 10)
+        return max(replace(self, wanted_draws=0).draws(measure, rows, width) // 25, 10)

@@ -16,7 +16,7 @@ from gsquared.screening.runner import Runner
 from gsquared.screening.scoring import Job, Scores, blank_scores, identities, joined, rows_of
 from gsquared.screening.selection import Keep, Leaders, ranking
 from gsquared.screening.store import Store, open_checkpoint
-from gsquared.screening.tiles import Tile, Tiling, regrouped
+from gsquared.screening.tiles import Tile, Tiling, bundles, regrouped
 
 _ROWS_AT_ONCE = 500_000
 
@@ -65,15 +65,7 @@ def best(measure: Measure, parts: Iterable[Scores], top: int) -> Scores:
 
 def gathered(parts: Iterable[Scores], rows: int) -> Iterator[Scores]:
     """The same rows, in parts of at least `rows` except the last."""
-    waiting, count = [], 0
-    for part in parts:
-        waiting.append(part)
-        count += len(part["n"])
-        if count >= rows:
-            yield joined(waiting)
-            waiting, count = [], 0
-    if waiting:
-        yield joined(waiting)
+    return map(joined, bundles(parts, lambda part: len(part["n"]), rows))
 
 
 class _Ledger:

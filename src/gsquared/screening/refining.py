@@ -31,12 +31,13 @@ def refine(
         short = np.flatnonzero((drawn > 0) & (drawn < needed))
         if job.scheme.n_resamples or wanted >= needed or not len(short):
             return corrected
-        first_round = not wanted  # it is more thorough than the first pass, even with no more permutations
+        # The first round pulls in outliers, which can help a measure of values without more permutations.
+        redo_all = not wanted and not job.measure.rank_based
         wanted = min(max(wanted, int(drawn[short].min())) * _DEEPER, 2 * needed)
         deeper = replace(job, effort=replace(job.effort, wanted_draws=wanted))
         sizes, size_of = np.unique(open_["n"][short], return_inverse=True)
         possible = np.array([deeper.effort.draws(job.measure, rows, block.widest) for rows in sizes.tolist()])
-        chosen = short[first_round | (drawn[short] < possible[size_of])]
+        chosen = short[redo_all | (drawn[short] < possible[size_of])]
         chosen = chosen[open_["n"][chosen].argsort(kind="stable")]
         cost = job.measure.work(block.rows, block.widest) * wanted
         at_once = max(min(int(_TASK_NANOSECONDS / cost), _TASK_ELEMENTS // block.rows), 1)

@@ -14,13 +14,13 @@ from gsquared.numerics.sorting import Sorted, sort_columns
 from gsquared.screening.executors import Executor, Threads
 from gsquared.screening.scoring import Job, Scores, blank_scores, joined, score_pairs
 from gsquared.screening.tiles import Tile, Tiling, regrouped
-from gsquared.tables.limits import available_memory
+from gsquared.tables.limits import how_many_fit
 
 # Called with the name of a stage, the pairs that it has finished, and the pairs that it has in all.
 Progress = Callable[[str, int, int], None]
 
 _SORTED_AT_ONCE = 100_000
-_BYTES_PER_VALUE, _ALWAYS_FITS = 50, 10**8  # of a tile's copy of its variables, once prepared
+_BYTES_PER_VALUE = 50  # of a tile's copy of its variables, once prepared
 
 
 def reporting(progress: Progress | bool) -> AbstractContextManager[Progress | None]:
@@ -58,10 +58,10 @@ class Runner:
 
     def for_tiles(self, tiling: Tiling, block: Block) -> Executor:
         """The executor, holding no more tiles at once than fit in half of the free memory."""
-        each = _BYTES_PER_VALUE * (tiling.height + tiling.width) * block.widest * block.rows
-        if not isinstance(self.executor, Threads) or each < _ALWAYS_FITS:
+        if not isinstance(self.executor, Threads):
             return self.executor
-        return replace(self.executor, most_at_once=max(available_memory() // (2 * each), 1))
+        each = _BYTES_PER_VALUE * (tiling.height + tiling.width) * block.widest * block.rows
+        return replace(self.executor, most_at_once=how_many_fit(each))
 
     def score_listed(self, stage: str, job: Job, block: Block, pairs: Pairs, at_once: int) -> Scores:
         parts = (pairs.take(slice(first, first + at_once)) for first in range(0, pairs.size, at_once))

@@ -110,8 +110,8 @@ def _score_batch(job: Job, batch: Batch, scores: Scores) -> None:
         scheme = job.scheme.on_rows(batch.kept)
         found |= pvalues(measure, block, pairs, found["statistic"], scheme, job.effort)._asdict()
         found["pvalue"] = np.minimum(found["pvalue"] * (1 + job.either_way), 1)
-        found["grouped"] = small = found["pvalue"] <= DISCOVERY_LEVEL
-        small[np.flatnonzero(small)] = come_in_groups(block, pairs.take(small))
+        small, found["grouped"] = found["pvalue"] <= DISCOVERY_LEVEL, np.zeros(pairs.size, np.bool_)
+        found["grouped"][small] = come_in_groups(block, pairs.take(small))
     for name, values in found.items():
         scores[name][positions] = values
 

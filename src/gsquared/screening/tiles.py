@@ -1,15 +1,17 @@
 """Cutting a job into tiles of pairs. The cut never depends on the number of workers."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
 from gsquared.screening.overlap import complete_rows
+
+Part = TypeVar("Part")
 
 # A tile is long enough to hide its overhead, and there are enough of them to keep every thread busy.
 _SHORTEST_NANOSECONDS, _LONGEST_NANOSECONDS, _TILES = 4e6, 2e8, 32
@@ -79,21 +81,28 @@ def regrouped(block: Block, parts: Iterable[Pairs]) -> Iterator[Pairs]:
 
     Each number of rows in a part is a batch of its own, and small batches spend their time in Python.
     """
-    parts = iter(parts)
-    while block.present is not None:
-        some, count = [], 0
-        while count < _REGROUPED_PAIRS and (part := next(parts, None)) is not None:
-            some.append(part)
-            count += part.size
-        if not some:
-            return
+    if block.present is None:
+        yield from parts
+        return
+    for some in bundles(parts, lambda part: part.size, _REGROUPED_PAIRS):
         pairs = Pairs(*np.concatenate(some, axis=1))
         missing = block.rows - complete_rows(block, pairs)
         order = missing.astype(np.min_scalar_type(block.rows)).argsort(kind="stable")
-        yield from map(
-            pairs.take, np.split(order, np.cumsum([part.size for part in some[:-1]], dtype=np.int64))
-        )
-    yield from parts
+        ends = np.cumsum([part.size for part in some])
+        yield from map(pairs.take, np.split(order, ends[:-1]))
+
+
+def bundles(parts: Iterable[Part], size_of: Callable[[Part], int], least: int) -> Iterator[list[Part]]:
+    """Consecutive parts, in lists whose sizes add up to `least` or more, except the last."""
+    waiting, count = [], 0
+    for part in parts:
+        waiting.append(part)
+        count += size_of(part)
+        if count >= least:
+            yield waiting
+            waiting, count = [], 0
+    if waiting:
+        yield waiting
 
 
 def _even(count: int, most: int) -> int:

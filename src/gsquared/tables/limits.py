@@ -1,5 +1,7 @@
 """How large a table may be."""
 
+import sys
+
 MAX_ROWS = 1_000_000_000
 MAX_COLUMNS = 2_000_000
 MAX_LEVELS = 1_000_000
@@ -21,6 +23,11 @@ def check_memory(needed: float, job: str, remedy: str = "Use fewer rows or colum
             f"{job} needs about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is free. "
             + remedy
         )
+
+
+def how_many_fit(bytes_each: int) -> int:
+    """In half of the free memory, and at least one."""
+    return max(available_memory() // (2 * bytes_each), 1) if bytes_each > _ALWAYS_FITS else sys.maxsize
 
 
 def check_shape(rows: int, columns: int) -> None:
