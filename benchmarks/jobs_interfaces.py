@@ -18,7 +18,7 @@ from workloads import table
 
 import gsquared as gs
 from gsquared.data import EXAMPLE_PATH
-from gsquared.tables.columns import as_table
+from gsquared.io.reading import as_table
 
 COMMAND = sys.executable, "-m", "gsquared"
 DCOR_SCRIPT = """

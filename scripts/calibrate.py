@@ -20,6 +20,7 @@ import gsquared as gs
 from gsquared.inference.effort import Effort
 from gsquared.inference.pvalues import pvalues
 from gsquared.inference.scheme import Scheme
+from gsquared.io.reading import as_table
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.g2.null_table import untied_pvalues
 from gsquared.measures.registry import get_measure
@@ -28,7 +29,6 @@ from gsquared.screening.runner import Runner
 from gsquared.screening.scoring import Job
 from gsquared.screening.tiles import Tile
 from gsquared.studies.curves import POWER_CURVES
-from gsquared.tables.columns import as_table
 
 LEVELS = np.array([0.05, 1e-3, 1e-4])
 COLUMNS = {

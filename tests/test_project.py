@@ -29,9 +29,11 @@ LAYERS = [
     "screening",
     "inference",
     "measures",
+    "io",
     "tables",
     "numerics",
     "data",
+    "messages",
 ]
 
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from gsquared.api.segmented import segmented_regression as segmented_regression
     from gsquared.api.shapes import shape as shape
     from gsquared.data import example as example
+    from gsquared.io.reading import read_table as read_table
     from gsquared.measures.function import FunctionMeasure as FunctionMeasure
     from gsquared.measures.protocol import Measure as Measure
     from gsquared.measures.registry import measure_names as measure_names
@@ -39,7 +40,6 @@ if TYPE_CHECKING:
     from gsquared.studies.relationships import simulate as simulate
     from gsquared.studies.running import StudyResult as StudyResult
     from gsquared.studies.running import run_study as run_study
-    from gsquared.tables.reading import read_table as read_table
 
 # Imported on first use, so that `import gsquared` and `gsquared --help` wait for nothing.
 _HOMES = {
@@ -75,7 +75,7 @@ _HOMES = {
     "Measure": "measures.protocol",
     "measure_names": "measures.registry",
     "register": "measures.registry",
-    "read_table": "tables.reading",
+    "read_table": "io.reading",
 }
 __all__ = sorted([*_HOMES, "plots"])
 

@@ -12,8 +12,9 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
+from gsquared.io.reading import as_table
 from gsquared.tables import limits, skipping
-from gsquared.tables.columns import as_table, as_variable
+from gsquared.tables.columns import as_variable
 from gsquared.tables.names import locate, printable
 
 NAN = np.nan
@@ -131,7 +132,7 @@ def test_arrays_and_lists_need_no_frame_library():
     code = (
         "import sys; import gsquared.cli.file_options, gsquared.cli.option_groups;"
         "assert 'numpy' not in sys.modules;"
-        "from gsquared.tables.columns import as_table, as_variable;"
+        "from gsquared.io.reading import as_table; from gsquared.tables.columns import as_variable;"
         "as_variable(['a', None], 'x'); as_table([[1, 2], [3, 5]]);"
         "assert not {'polars', 'pandas', 'numba'} & set(sys.modules)"
     )

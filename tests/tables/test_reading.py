@@ -15,10 +15,9 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gsquared.io.reading import as_table, load_table, read_table
+from gsquared.io.writing import csv_text
 from gsquared.tables import limits
-from gsquared.tables.columns import as_table
-from gsquared.tables.reading import load_table, read_table
-from gsquared.tables.writing import csv_text
 
 CLEAN = {
     "site": ["Zürich", "Oslo", "São Paulo", "Oslo", "Zürich", "Oslo"],

@@ -5,7 +5,7 @@ import json
 import polars as pl
 import pytest
 
-from gsquared.tables.writing import atomic_path, check_output, csv_text, write_table
+from gsquared.io.writing import atomic_path, check_output, csv_text, write_table
 
 FRAME = pl.DataFrame({"=name": ["=1+1", "+a", "-b", "@c", " =d", "e-f", None], "v": [-1.5] * 7})
 GUARDED = [["'=name", "v"], *([cell, "-1.5"] for cell in ["'=1+1", "'+a", "'-b", "'@c", "' =d", "e-f", ""])]

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from gsquared.tables.reading import read_table
+from gsquared.io.reading import read_table
 
 
 def read_groups(path: str | os.PathLike[str]) -> dict[str, list[str]]:

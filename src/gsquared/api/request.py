@@ -15,6 +15,7 @@ from gsquared.inference.corrections import CORRECTIONS, Correction
 from gsquared.inference.effort import Effort
 from gsquared.inference.scheme import Scheme
 from gsquared.inference.serial import autocorrelated
+from gsquared.io.writing import atomic_path, write_table
 from gsquared.measures.block import Pairs
 from gsquared.measures.options import require_choice
 from gsquared.measures.protocol import Measure
@@ -31,7 +32,6 @@ from gsquared.screening.shapes import with_shapes
 from gsquared.screening.trial import tried
 from gsquared.screening.views import View
 from gsquared.tables.limits import check_memory
-from gsquared.tables.writing import atomic_path, write_table
 
 # A Parquet file of more pairs than this is written as it comes, unranked.
 MOST_RANKED_IN_PARQUET = 2_000_000

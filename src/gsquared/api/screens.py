@@ -16,19 +16,19 @@ from gsquared.api.observations import NanPolicy, TableWarning, refuse_missing
 from gsquared.api.request import Request
 from gsquared.inference.corrections import Correction
 from gsquared.inference.scheme import Scheme, root_seed
+from gsquared.io.reading import as_table
+from gsquared.io.writing import SUFFIXES, check_output
 from gsquared.measures.options import require_choice
 from gsquared.measures.registry import MeasureLike, default_measure, get_measure, get_measures
+from gsquared.measures.shapes import shape_names
 from gsquared.screening.executors import make_executor
 from gsquared.screening.runner import Progress, Runner, reporting
 from gsquared.screening.selection import Keep
-from gsquared.screening.shapes import shape_names
 from gsquared.screening.trial import tried
 from gsquared.screening.views import Sort, View
 from gsquared.tables.choice import Missing, Names, Types
-from gsquared.tables.columns import as_table
 from gsquared.tables.frames import is_from
 from gsquared.tables.limits import check_memory
-from gsquared.tables.writing import SUFFIXES, check_output
 
 PathLike = str | os.PathLike[str]
 

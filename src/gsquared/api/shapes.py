@@ -8,8 +8,7 @@ from gsquared.api.observations import NanPolicy
 from gsquared.api.pairs import IndependenceResult, independence_test
 from gsquared.inference.corrections import DISCOVERY_LEVEL
 from gsquared.measures.block import THE_PAIR
-from gsquared.measures.g2.measure import G2
-from gsquared.measures.g2.shapes import NONE, SHAPES, find_shapes
+from gsquared.measures.shapes import NONE, SHAPES
 
 
 def shape(x: Any, y: Any, *, nan_policy: NanPolicy = "omit", **options: Any) -> str:
@@ -34,10 +33,10 @@ def shape(x: Any, y: Any, *, nan_policy: NanPolicy = "omit", **options: Any) -> 
 
 def shape_of(result: IndependenceResult) -> str | None:
     """The shape of a tested pair, unless its measure has none or it could not be scored."""
-    if not result._tested or not isinstance(measure := result._tested[0], G2):
+    if not result._tested or not (measure := result._tested[0]).has_shapes:
         return None
     if result.pvalue > DISCOVERY_LEVEL:
         return SHAPES[NONE]
-    pair = THE_PAIR if result.details["direction"] == "y|x" else THE_PAIR.swapped()
-    found = np.array([result.statistic]), np.array([result.details["r2"]])
-    return SHAPES[find_shapes(measure, result._tested[1], pair, *found).codes[0]]
+    block = result._tested[1]
+    described = measure.describe(measure.prepare(block), THE_PAIR)
+    return SHAPES[measure.explain(block, THE_PAIR, described, np.ones(1, np.bool_))["shape"][0]]

@@ -68,7 +68,7 @@ class FileOptions:
     ] = None
 
     def load(self, path: str | os.PathLike[str], keep: Sequence[str] = ()) -> "Table":
-        from gsquared.tables.reading import load_table
+        from gsquared.io.reading import load_table
 
         return load_table(
             path,

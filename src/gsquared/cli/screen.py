@@ -91,12 +91,12 @@ def screen(
     from gsquared.api.request import HEAD_ROWS, Request
     from gsquared.cli import overview, terminal
     from gsquared.inference.scheme import Scheme, root_seed
+    from gsquared.io.writing import SUFFIXES, check_output
+    from gsquared.measures.shapes import shape_names
     from gsquared.screening.progress import shown_progress
     from gsquared.screening.runner import Runner
     from gsquared.screening.selection import Keep
-    from gsquared.screening.shapes import has_shapes, shape_names
     from gsquared.screening.views import View
-    from gsquared.tables.writing import SUFFIXES, check_output
 
     output, inputs = keeping.output, (source.path, scope.against, scope.groups)
     if output:
@@ -111,7 +111,7 @@ def screen(
     top = (HEAD_ROWS if keeping.report else _SHOWN) if glance else keeping.top
     chose = keeping.top or view != View()
     # A summary changes what tiles keep, and a checkpoint must serve on a terminal and off one alike.
-    summarised = sys.stdout.isatty() and not (chose or keeping.checkpoint) and has_shapes(measures[0])
+    summarised = sys.stdout.isatty() and not (chose or keeping.checkpoint) and measures[0].has_shapes
     with workers.executor() as executor, shown_progress() as report:
         with mistakes_as_messages():
             request = Request(
@@ -163,7 +163,7 @@ def _load(source: Source, scope: Scope, testing: Testing, reading: FileOptions) 
 
 
 def _pipe(frame: "pl.DataFrame") -> None:
-    from gsquared.tables.writing import csv_text
+    from gsquared.io.writing import csv_text
 
     for first in range(0, max(len(frame), 1), _PIPED_AT_ONCE):
         sys.stdout.buffer.write(csv_text(frame.slice(first, _PIPED_AT_ONCE), header=not first).encode())

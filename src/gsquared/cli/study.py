@@ -84,9 +84,9 @@ def study(
 ) -> None:
     """Rerun a simulation study of the papers, and write its tables and figures."""
     from gsquared.cli import terminal
+    from gsquared.io.writing import check_output, csv_text
     from gsquared.screening.cluster import connected
     from gsquared.studies.running import experiments, run_study
-    from gsquared.tables.writing import check_output, csv_text
 
     # A quick look must not replace hours of work.
     folder = Path(output).expanduser() / ("quick" if quick else "")

@@ -33,7 +33,7 @@ def test(
     from gsquared.api.pairs import independence_test
     from gsquared.api.shapes import shape_of
     from gsquared.cli import terminal
-    from gsquared.tables.writing import check_output
+    from gsquared.io.writing import check_output
 
     if plot:
         check_output(plot, (".png", ".svg", ".pdf"), source.path)

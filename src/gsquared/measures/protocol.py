@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
@@ -57,6 +58,8 @@ class Measure(ABC, Generic[Prepared]):
     # The columns that `describe` adds to a screen: float; the labels that a column of codes stands for; or,
     # under a name that starts with x or y, list, for MOST_NAMED positions in that set, padded with -1.
     details: ClassVar[dict[str, type | tuple[str, ...]]] = {}
+    # The columns that `explain` adds, in the same way. They cost time only for the pairs that a screen keeps.
+    explanations: ClassVar[dict[str, type | tuple[str, ...]]] = {}
     # How a p-value from `known_pvalues` is reported.
     known_null: ClassVar[str] = "formula"
 
@@ -84,6 +87,10 @@ class Measure(ABC, Generic[Prepared]):
     @property
     def uses_row_order(self) -> bool:
         return False
+
+    @property
+    def has_shapes(self) -> bool:
+        return "shape" in self.explanations
 
     @property
     def light_ties(self) -> float:
@@ -138,6 +145,12 @@ class Measure(ABC, Generic[Prepared]):
     def describe(self, prepared: Prepared, pairs: Pairs) -> dict[str, Any]:
         """An array for "statistic", and one for each of `details`."""
         return {"statistic": self.evaluate(prepared, pairs, None)[:, 0]}
+
+    def explain(
+        self, block: Block, pairs: Pairs, described: Mapping[str, Any], related: Flags
+    ) -> dict[str, Any]:
+        """An array for each of `explanations`, given what `describe` found and which pairs are related."""
+        return {}
 
     def objections(self, block: Block) -> dict[int, str]:
         """Variables that this measure cannot use for a reason of its own, each with that reason.

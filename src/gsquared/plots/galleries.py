@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gsquared.api.observations import observe
+from gsquared.io.reading import as_table
 from gsquared.measures.g2.measure import G2
 from gsquared.measures.options import require_count
 from gsquared.plots.scatter import draw_pair, slice_pair
 from gsquared.plots.style import axes_for, name_axes, new_figure, set_title
 from gsquared.tables.choice import Missing, Types
-from gsquared.tables.columns import as_table
 from gsquared.tables.names import locate
 
 _MOST_PANELS = 100

@@ -22,13 +22,13 @@ from gsquared.api.screens import PathLike, like, requested, screen
 from gsquared.inference.corrections import DISCOVERY_LEVEL
 from gsquared.inference.repeats import REPEATS_NOTE
 from gsquared.inference.serial import SERIAL_NOTE
-from gsquared.measures.g2.shapes import SHAPES
+from gsquared.io.writing import atomic_path, check_output
+from gsquared.measures.shapes import SHAPES
 from gsquared.plots.panels import can_draw, heat_cells, pair_picture
 from gsquared.plots.style import shortened
 from gsquared.screening.scoring import Scores, identities, joined, rows_of
 from gsquared.screening.selection import Keep, ranking
 from gsquared.screening.views import View
-from gsquared.tables.writing import atomic_path, check_output
 
 _MOST_TABLE_ROWS = 9000  # with the leaders of each shape
 _LEADING, _OF_EACH_SHAPE = 8, 4

@@ -12,7 +12,6 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from gsquared.api.observations import Observations, observe
 from gsquared.measures.block import THE_PAIR
 from gsquared.measures.g2.measure import G2
-from gsquared.measures.g2.shapes import find_shapes
 from gsquared.numerics.arrays import Floats, Ints
 from gsquared.numerics.lines import line_in_units
 from gsquared.plots.scales import Scale, ScaleName, by_mean_of, choose_scale
@@ -75,7 +74,7 @@ def slice_pair(observed: Observations, measure: G2, scale: ScaleName = "auto") -
         order = grouped.level_of.argsort(kind="stable")
         edges = nothing if block.categorical.all() else np.append(0, np.bincount(grouped.level_of).cumsum())
     else:
-        predictor ^= int(find_shapes(measure, block, ways[predictor], statistic, r2).turned[0])
+        predictor ^= int(measure.read_shapes(block, THE_PAIR, found).turned[0])
         penalty = engine.penalty_for(ways[predictor], measure.penalty)
         order, edges = block.sorted.order[predictor], engine.best_edges(ways[predictor], penalty)
     line = "" if np.isnan(r2[0]) else f"r² = {r2[0]:.2f},  "

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from gsquared.api.ace import ace, cdc
 from gsquared.api.pairs import IndependenceResult
+from gsquared.io.writing import atomic_path
 from gsquared.measures.ace.measure import ACE
 from gsquared.measures.cdc.measure import CDC
 from gsquared.measures.g2.measure import G2
@@ -13,7 +14,6 @@ from gsquared.measures.protocol import Measure
 from gsquared.plots.fits import null_distribution, transforms
 from gsquared.plots.scatter import pair
 from gsquared.tables.table import Table
-from gsquared.tables.writing import atomic_path
 
 _MOST_PREDICTORS = 9
 

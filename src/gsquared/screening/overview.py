@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 
 from gsquared.inference.corrections import DISCOVERY_LEVEL
-from gsquared.measures.g2.shapes import BY_GROUP, NONE, OSCILLATING, SHAPES, SPREAD_ONLY, U_OR_HUMP
 from gsquared.measures.protocol import Measure
+from gsquared.measures.shapes import BY_GROUP, NONE, OSCILLATING, SHAPES, SPREAD_ONLY, U_OR_HUMP
 from gsquared.numerics.arrays import Flags, Ints
 from gsquared.screening.scoring import Scores, identities, joined, rows_of
 from gsquared.screening.tiles import Tile

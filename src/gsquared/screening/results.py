@@ -8,8 +8,8 @@ import polars as pl
 from gsquared.inference.pvalues import METHODS
 from gsquared.inference.repeats import REPEATS_NOTE
 from gsquared.inference.serial import SERIAL_NOTE
-from gsquared.measures.g2.shapes import SHAPES
 from gsquared.measures.protocol import Measure
+from gsquared.measures.shapes import SHAPES
 from gsquared.numerics.arrays import Flags, Floats
 from gsquared.screening.scoring import Scores
 from gsquared.tables.names import unique_names

@@ -13,12 +13,12 @@ from pathlib import Path
 import numpy as np
 
 from gsquared.inference.corrections import Counted
+from gsquared.io.writing import atomic_path
 from gsquared.measures.block import Block
 from gsquared.screening.pieces import Piece
 from gsquared.screening.scoring import Job, Scores, score_pairs
 from gsquared.screening.selection import Keep
 from gsquared.screening.tiles import Tile, Tiling
-from gsquared.tables.writing import atomic_path
 
 FORMAT = 1
 MANIFEST = "gsquared-checkpoint.json"

@@ -7,16 +7,15 @@ from typing import Literal
 import numpy as np
 
 from gsquared.inference.corrections import DISCOVERY_LEVEL
-from gsquared.measures.g2.shapes import SHAPES
 from gsquared.measures.options import require_choice, require_count
 from gsquared.measures.protocol import Measure
+from gsquared.measures.shapes import SHAPES
 from gsquared.numerics.arrays import Flags, Floats, Ints
 from gsquared.numerics.compiler import kernel
 from gsquared.screening.driver import best
 from gsquared.screening.pieces import unsettled
 from gsquared.screening.scoring import Scores, rows_of
 from gsquared.screening.selection import Keep, outranked, own_bars, ranking
-from gsquared.screening.shapes import has_shapes
 from gsquared.screening.tiles import Tile
 
 Sort = Literal["statistic", "nonlinearity"]
@@ -33,7 +32,7 @@ class View:
         require_count("per_column", self.per_column, optional=True)
 
     def check(self, measure: Measure, tested: bool) -> None:
-        if (self.shapes or self.sort == "nonlinearity") and not has_shapes(measure):
+        if (self.shapes or self.sort == "nonlinearity") and not measure.has_shapes:
             raise ValueError(
                 f"{measure.name} has no shapes or nonlinearity. Put g2 first among the measures."
             )

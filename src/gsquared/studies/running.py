@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from gsquared.inference.scheme import root_seed
+from gsquared.io.writing import atomic_path, write_table
 from gsquared.measures.options import require_choice
 from gsquared.measures.registry import MeasureLike
 from gsquared.screening.executors import make_executor
@@ -18,7 +19,6 @@ from gsquared.studies.catalogue import STUDIES
 from gsquared.studies.engine import Simulation
 from gsquared.studies.experiment import Experiment, Setup, labelled
 from gsquared.studies.relationships import Shape, get_relationships
-from gsquared.tables.writing import atomic_path, write_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

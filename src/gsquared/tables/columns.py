@@ -1,13 +1,12 @@
 """Whatever the user passed, as a Table."""
 
-import os
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gsquared.tables.arrays import from_array
-from gsquared.tables.choice import Choice, Missing, Names, Types, choose
+from gsquared.tables.choice import Choice, choose
 from gsquared.tables.conventions import Conventions
 from gsquared.tables.frames import convert_column, convert_table, is_frame, is_series, to_array
 from gsquared.tables.retyping import retype
@@ -50,38 +49,6 @@ def as_variable(data: Any, name: str, *, copy: bool = True) -> Table:
 def _one_column(data: Any, name: str) -> Table:
     column, values = convert_column(data, name)
     return Table((column,), values[None])
-
-
-def as_table(
-    source: Any,
-    *,
-    keep: Names = (),
-    columns: Names | None = None,
-    exclude: Names | None = None,
-    types: Types | None = None,
-    missing: Missing | None = None,
-) -> Table:
-    """Convert a frame, a dict of columns, a two-dimensional array or a path, ready for screening.
-
-    Parameters
-    ----------
-    source : frame, dict, array or path
-    keep : names
-        Columns that must be there, whatever the other options say.
-    columns, exclude : names or patterns, optional
-        The columns to use, and to leave out. One named exactly in `columns` or `types` is never skipped.
-    types : dict, optional
-        For a name or pattern, its kind, or its labels from lowest to highest.
-    missing : list or dict, optional
-        Codes that mean missing: in every column, or by name or pattern.
-    """
-    if isinstance(source, str | os.PathLike):
-        from gsquared.tables.reading import load_table
-
-        return load_table(source, keep=keep, columns=columns, exclude=exclude, types=types, missing=missing)
-    table = convert_table(source)
-    choice = choose(table.names + [name for name, _ in table.skipped], keep, columns, exclude, types, missing)
-    return refine(table, choice, Conventions(), read_text=True)
 
 
 def refine(table: Table, choice: Choice, conventions: Conventions, *, read_text: bool) -> Table:

@@ -1,6 +1,7 @@
 """G-squared behind the measure protocol."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -13,8 +14,10 @@ from gsquared.measures.g2.cuts import smallest_slice
 from gsquared.measures.g2.engine import Engine
 from gsquared.measures.g2.margins import too_wide
 from gsquared.measures.g2.null_table import tabled_pvalues
+from gsquared.measures.g2.shapes import Shapes, find_shapes
 from gsquared.measures.options import require_choice, require_count, require_number
 from gsquared.measures.protocol import Measure
+from gsquared.measures.shapes import NONE, SHAPES
 from gsquared.numerics.arrays import Flags, Floats, Rows
 from gsquared.numerics.compiler import kernel
 from gsquared.numerics.shuffling import inverted
@@ -44,6 +47,7 @@ class G2(Measure[Engine]):
     details: ClassVar = {"r2": float, "nonlinearity": float, "direction": DIRECTIONS}
     known_null = "table"
     takes_categories = True
+    explanations: ClassVar = {"shape": SHAPES}
     best_only: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
@@ -89,6 +93,27 @@ class G2(Measure[Engine]):
     def describe(self, prepared: Engine, pairs: Pairs) -> dict[str, Any]:
         statistic, r2, backward = (part[:, 0] for part in self._score(prepared, pairs, None))
         return {"statistic": statistic, "r2": r2, "nonlinearity": statistic - r2, "direction": backward}
+
+    def explain(
+        self, block: Block, pairs: Pairs, described: Mapping[str, Any], related: Flags
+    ) -> dict[str, Any]:
+        shapes = np.full(pairs.size, NONE, np.uint8)
+        if related.any():
+            of_related = {name: described[name][related] for name in ("statistic", "r2", "direction")}
+            shapes[related] = self.read_shapes(block, pairs.take(related), of_related).codes
+        return {"shape": shapes}
+
+    def read_shapes(self, block: Block, pairs: Pairs, described: Mapping[str, Any]) -> Shapes:
+        """The shapes, and for each whether it is read against the direction that gave the statistic."""
+        return find_shapes(
+            block,
+            pairs.turned(described["direction"]),
+            described["statistic"],
+            described["r2"],
+            normal=self.rank_based,
+            max_cuts=self.max_cuts,
+            either_way=self.symmetric,
+        )
 
     def known_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
         if self != G2():

@@ -13,24 +13,21 @@ import numpy as np
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.g2.cuts import choose_cuts, count_starts, smallest_slice
 from gsquared.measures.g2.engine import Engine
-from gsquared.measures.g2.measure import G2
 from gsquared.measures.g2.precise import sum_slicings, workspace
+from gsquared.measures.shapes import (
+    BY_GROUP,
+    DECREASING,
+    INCREASING,
+    NEAR_DUPLICATE,
+    NONE,
+    OSCILLATING,
+    SPREAD_ONLY,
+    U_OR_HUMP,
+)
 from gsquared.numerics.arrays import Codes, Flags, Floats, Ints, Rows
 from gsquared.numerics.compiler import index, kernel, reordering_kernel
 from gsquared.numerics.lines import fit_line
 from gsquared.numerics.matching import in_order_of
-
-SHAPES = (
-    "none",
-    "near-duplicate",
-    "increasing",
-    "decreasing",
-    "U or hump",
-    "oscillating",
-    "spread only",
-    "by group",
-)
-NONE, NEAR_DUPLICATE, INCREASING, DECREASING, U_OR_HUMP, OSCILLATING, SPREAD_ONLY, BY_GROUP = range(8)
 
 # A near-duplicate has this R-squared; or this statistic, and a line that only a few stray rows spoil.
 _DUPLICATE_R2, _DUPLICATE_STATISTIC, _SPOILT_R2 = 0.95, 0.98, 0.75
@@ -63,9 +60,18 @@ class _Readings(NamedTuple):
     middle_noise: Floats  # for a U: the spread about the lines in the middle, over that at the ends
 
 
-def find_shapes(measure: G2, block: Block, pairs: Pairs, statistic: Floats, r2: Floats) -> Shapes:
+def find_shapes(
+    block: Block,
+    pairs: Pairs,
+    statistic: Floats,
+    r2: Floats,
+    *,
+    normal: bool,
+    max_cuts: int | None,
+    either_way: bool,
+) -> Shapes:
     """The shape of each related pair of a complete block. x is the predictor that gave the statistic."""
-    coarse = Engine.prepare(block, measure.rank_based, min(max(block.rows // 10, _FEWEST_CUTS), _MOST_CUTS))
+    coarse = Engine.prepare(block, normal, min(max(block.rows // 10, _FEWEST_CUTS), _MOST_CUTS))
 
     def read(engine: Engine, pairs: Pairs, which: Ints, into: _Readings | None = None) -> _Readings:
         into = into or _Readings(np.full(pairs.size, BY_GROUP, np.uint8), *np.full((3, pairs.size), np.nan))
@@ -89,10 +95,10 @@ def find_shapes(measure: G2, block: Block, pairs: Pairs, statistic: Floats, r2: 
 
     forward = read(coarse, pairs, np.flatnonzero(~block.categorical[pairs.x] & ~block.categorical[pairs.y]))
     if len(unclear := np.flatnonzero(forward.found < _ENOUGH)):
-        fine = replace(coarse, cuts=choose_cuts(block.sorted.values, measure.max_cuts))
+        fine = replace(coarse, cuts=choose_cuts(block.sorted.values, max_cuts))
         read(fine, pairs, unclear, forward)
     turned = np.zeros(pairs.size, np.bool_)
-    if measure.symmetric and len(bends := np.flatnonzero(forward.codes == U_OR_HUMP)):
+    if either_way and len(bends := np.flatnonzero(forward.codes == U_OR_HUMP)):
         turned = _funnels(forward, read(coarse, pairs.swapped(), bends), _peaks(block)[pairs.x])
         forward.codes[turned] = SPREAD_ONLY
     if block.rows >= _DUPLICATE_ROWS:

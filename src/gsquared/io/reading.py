@@ -5,15 +5,15 @@ import warnings
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from gsquared.io.sources import check_archive, check_is_delimited, read_bytes, to_utf8
+from gsquared.io.workbook import sheet_as_csv
 from gsquared.tables.choice import Choice, Missing, Names, Types, choose
 from gsquared.tables.columns import refine
 from gsquared.tables.conventions import Conventions, Loss
 from gsquared.tables.frames import convert_table
 from gsquared.tables.limits import check_shape
 from gsquared.tables.retyping import code_numbers
-from gsquared.tables.sources import check_archive, check_is_delimited, read_bytes, to_utf8
 from gsquared.tables.table import Kind, Table
-from gsquared.tables.workbook import sheet_as_csv
 
 if TYPE_CHECKING:
     import polars as pl
@@ -112,6 +112,36 @@ def read_table(
     )
 
 
+def as_table(
+    source: Any,
+    *,
+    keep: Names = (),
+    columns: Names | None = None,
+    exclude: Names | None = None,
+    types: Types | None = None,
+    missing: Missing | None = None,
+) -> Table:
+    """Convert a frame, a dict of columns, a two-dimensional array or a path, ready for screening.
+
+    Parameters
+    ----------
+    source : frame, dict, array or path
+    keep : names
+        Columns that must be there, whatever the other options say.
+    columns, exclude : names or patterns, optional
+        The columns to use, and to leave out. One named exactly in `columns` or `types` is never skipped.
+    types : dict, optional
+        For a name or pattern, its kind, or its labels from lowest to highest.
+    missing : list or dict, optional
+        Codes that mean missing: in every column, or by name or pattern.
+    """
+    if isinstance(source, str | os.PathLike):
+        return load_table(source, keep=keep, columns=columns, exclude=exclude, types=types, missing=missing)
+    table = convert_table(source)
+    choice = choose(table.names + [name for name, _ in table.skipped], keep, columns, exclude, types, missing)
+    return refine(table, choice, Conventions(), read_text=True)
+
+
 def load_table(
     path: str | os.PathLike[str],
     *,
@@ -180,8 +210,8 @@ def _read_cells(
 ) -> tuple["pl.DataFrame", Conventions | None]:
     import polars as pl
 
-    from gsquared.tables.delimited import read_delimited
-    from gsquared.tables.tidying import drop_empty_rows, drop_footer, tidy, transpose_text
+    from gsquared.io.delimited import read_delimited
+    from gsquared.io.tidying import drop_empty_rows, drop_footer, tidy, transpose_text
 
     conventions = Conventions(options.decimal, options.date_order)
     separator = options.separator

@@ -5,9 +5,9 @@ import re
 import numpy as np
 import polars as pl
 
+from gsquared.io.header import Row
 from gsquared.tables.cells import PADDING
 from gsquared.tables.conventions import Loss
-from gsquared.tables.header import Row
 from gsquared.tables.limits import check_shape
 from gsquared.tables.names import listing, unique_names
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from gsquared.tables.conventions import MISSING_WORDS, Conventions
-from gsquared.tables.dialect import (
+from gsquared.io.dialect import (
     find_separator,
     first_lines,
     named_separator,
@@ -16,7 +15,8 @@ from gsquared.tables.dialect import (
     split_rows,
     squeeze_spaces,
 )
-from gsquared.tables.header import Layout, Row, find_layout, is_comment, usual_width
+from gsquared.io.header import Layout, Row, find_layout, is_comment, usual_width
+from gsquared.tables.conventions import MISSING_WORDS, Conventions
 from gsquared.tables.limits import check_shape
 from gsquared.tables.names import listing
 
