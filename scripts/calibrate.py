@@ -17,17 +17,19 @@ from make_null_table import simulate
 from scipy.signal import lfilter
 
 import gsquared as gs
-from gsquared.inference.effort import Effort
+from gsquared.dataset.building import table_dataset
+from gsquared.dataset.options import RowOptions, Scope
+from gsquared.dataset.tile import Tile
+from gsquared.inference.budget import PermutationBudget
+from gsquared.inference.nulls import Exchangeable
+from gsquared.inference.options import NullOptions
 from gsquared.inference.pvalues import pvalues
-from gsquared.inference.scheme import Scheme
 from gsquared.io.reading import as_table
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.g2.null_table import untied_pvalues
 from gsquared.measures.registry import get_measure
-from gsquared.screening.executors import make_executor
-from gsquared.screening.runner import Runner
+from gsquared.screening.runner import Runner, make_executor
 from gsquared.screening.scoring import Job
-from gsquared.screening.tiles import Tile
 from gsquared.studies.curves import POWER_CURVES
 
 LEVELS = np.array([0.05, 1e-3, 1e-4])
@@ -59,11 +61,16 @@ def false_positive_rates(measure, n, kinds, rng, margins, draws, seeds=6):
     below = np.zeros(len(LEVELS))
     for _ in range(margins):
         block = Block.of_columns(np.array([varying(kind, rng, n) for kind in kinds]))
-        prepared, orders = measure.prepare(block), Scheme(int(rng.integers(2**62))).orders(n, 0, draws)
+        prepared, orders = (
+            measure.prepare(block),
+            Exchangeable(int(rng.integers(2**62))).permutations(n, 0, draws),
+        )
         statistics = measure.evaluate(prepared, Pairs.consecutive(1), orders)[0]
         copies = Pairs(np.zeros(draws, np.int64), np.ones(draws, np.int64))
         for seed in rng.integers(2**62, size=seeds).tolist():
-            found = pvalues(measure, block, copies, statistics, Scheme(seed), Effort(10**9, rows=0)).pvalue
+            found = pvalues(
+                measure, block, copies, statistics, Exchangeable(seed), PermutationBudget(10**9, rows=0)
+            ).pvalue
             below += (found[:, None] <= LEVELS).mean(axis=0)
     return below / (margins * seeds) / LEVELS
 
@@ -88,10 +95,11 @@ def values(*names):
     row("measure", *kinds)
     for measure in map(get_measure, names or gs.measure_names()):
         if not measure.rank_based:
-            job, cells = Job(measure, Effort(10**9, 60, wanted_draws=1), Scheme(0)), []
+            job, cells = Job(measure, PermutationBudget(10**9, 60, wanted_draws=1), NullOptions(0)), []
             for draw in kinds.values():
-                block = Block.of_columns(np.array([draw(rng, 60) for _ in columns]))
-                found = Runner(make_executor(None)).score_listed("", job, block, pairs, 2000)["pvalue"]
+                table = as_table(np.array([draw(rng, 60) for _ in columns]).T)
+                dataset = table_dataset(table, Scope(), RowOptions())
+                found = Runner(make_executor(None)).score_listed("", job, dataset, pairs, 2000).pvalue
                 cells.append(" / ".join(f"{np.mean(found <= level) / level:.2f}" for level in LEVELS))
             row(measure.name, *cells)
 

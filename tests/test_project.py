@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import venv
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,8 @@ from gsquared.measures import registry
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "src" / "gsquared"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# The examples of each released manual, which must keep running as they are.
+RELEASED_EXAMPLES = sorted((ROOT / "tests" / "reference").glob("manual-*/*.txt"))
 LAYERS = [
     "cli",
     "studies",
@@ -28,6 +31,7 @@ LAYERS = [
     "api",
     "screening",
     "inference",
+    "dataset",
     "measures",
     "io",
     "tables",
@@ -37,17 +41,33 @@ LAYERS = [
 ]
 
 
-def test_imports_point_only_down():
-    upward = []
-    for path in SOURCE.glob("*/**/*.py"):
-        allowed = LAYERS[LAYERS.index(path.relative_to(SOURCE).parts[0]) :]
+def imports_by_module():
+    """What each module imports of the package, inside functions and for type checking too."""
+    paths = {".".join(path.relative_to(SOURCE).with_suffix("").parts): path for path in SOURCE.rglob("*.py")}
+    paths = {name.removesuffix(".__init__"): path for name, path in paths.items()}
+    found = {name: set() for name in paths}
+    for name, path in paths.items():
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                names = [f"{prefix}{alias.name}.".split(".") for alias in node.names]
-                ours = [name[1] for name in names if name[0] == "gsquared" and name[1] != "__version__"]
-                upward += [f"{path.name} imports {layer}" for layer in ours if layer not in allowed]
-    assert upward == []
+                for imported in (f"{prefix}{alias.name}" for alias in node.names):
+                    if (inner := imported.removeprefix("gsquared.")) != imported:
+                        found[name] |= {inner if inner in paths else inner.rpartition(".")[0]} & paths.keys()
+    return found
+
+
+def test_imports_point_only_down():
+    def depth(module):
+        return LAYERS.index(module.partition(".")[0])
+
+    imports = {name: used for name, used in imports_by_module().items() if not name.startswith("__")}
+    assert [(name, other) for name in imports for other in imports[name] if depth(other) < depth(name)] == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    imports = imports_by_module()
+    assert "screening.screen" in imports["api.screens"]
+    assert set(TopologicalSorter(imports).static_order()) == imports.keys()
 
 
 def test_every_public_name_measure_and_option_is_documented():
@@ -65,7 +85,7 @@ def test_every_public_name_measure_and_option_is_documented():
     assert [name for name in gs.measure_names() if f"`{name}`" not in choosing] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + RELEASED_EXAMPLES, ids=lambda page: page.name)
 @pytest.mark.filterwarnings("ignore::gsquared.TableWarning")
 def test_examples_run_and_links_resolve(page, tmp_path, monkeypatch, run_cli):
     """Blocks marked `python`, and gsquared commands in blocks marked `console`, run in order."""

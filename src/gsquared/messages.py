@@ -19,8 +19,10 @@ Spelling = Callable[[Option], str]
 
 
 def in_python(option: Option) -> str:
-    argument = f"{option.name}=" + ("" if option.value is None else repr(option.value))
-    return f"{option.function}(..., {argument})" if option.function else argument
+    argument = option.name if option.value is None else f"{option.name}={option.value!r}"
+    if option.function is None:
+        return argument
+    return f"{option.function}(..., {argument}{'=...' * (option.value is None)})"
 
 
 def worded(parts: tuple[Part, ...], spelling: Spelling = in_python) -> str:

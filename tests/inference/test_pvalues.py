@@ -9,8 +9,8 @@ from scipy.signal import lfilter
 from scipy.stats import binom, false_discovery_control, hypergeom
 
 import gsquared as gs
-from gsquared.inference.corrections import Family, count_pvalues
-from gsquared.inference.scheme import Scheme
+from gsquared.inference.corrections import Family, FamilyOptions, count_pvalues
+from gsquared.inference.nulls import Restricted
 from gsquared.measures.g2.null_table import untied_pvalues
 
 
@@ -71,7 +71,7 @@ def test_outliers_that_meet_are_not_extrapolated_away(rng):
 
 @pytest.mark.parametrize("measure", ["mi", "dcor", "ace", lambda x, y: np.corrcoef(x, y)[0, 1]])
 def test_a_plain_relationship_is_found_however_few_the_permutations(measure, rng, monkeypatch):
-    monkeypatch.setattr("gsquared.inference.effort._FIRST_PASS_NANOSECONDS", 1)
+    monkeypatch.setattr("gsquared.inference.budget._FIRST_PASS_NANOSECONDS", 1)
     x, noise = rng.normal(size=(2, 600))
     result = gs.independence_test(np.exp(x), np.exp(x + noise / 10), measure)
     assert result.pvalue < 1e-6 and result.pvalue_method == "extrapolated"
@@ -126,19 +126,19 @@ def test_corrections_match_their_definitions(values):
         "holm": holm,
     }
     for name, wanted in expected.items():
-        found = Family(len(tested)).corrected(name, tested).qvalues_of(pvalues)
+        found = Family(len(tested)).corrected(FamilyOptions(name), tested).qvalues_of(pvalues)
         assert np.array_equal(np.isnan(found), np.isnan(pvalues))
         assert found[~np.isnan(found)] == pytest.approx(wanted)
         binned = Family(10**9)
         binned.add(count_pvalues(tested[1:], 10**9))
-        excess = binned.corrected(name, tested[:1]).qvalues_of(tested) / wanted
+        excess = binned.corrected(FamilyOptions(name), tested[:1]).qvalues_of(tested) / wanted
         assert ((excess > 1 - 1e-12) & (excess < 1.008)).all()
 
 
 @given(strata=st.lists(st.integers(0, 3), min_size=1, max_size=40), size=st.integers(1, 7))
 def test_orders_keep_strata_and_blocks(strata, size):
     strata = np.array(strata)
-    for order in Scheme(0, block_size=size, strata=strata).orders(len(strata), 0, 5):
+    for order in Restricted(0, block_size=size, strata=strata).permutations(len(strata), 0, 5):
         assert sorted(order) == list(range(len(strata))) and np.array_equal(strata[order], strata)
         for stratum in set(strata):
             rows = np.flatnonzero(strata == stratum)

@@ -35,7 +35,7 @@ every_twin = pytest.mark.parametrize("measure", TWINS, ids=lambda measure: TWINS
 
 
 def null_of(measure, block, count):
-    orders = random_orders(np.arange(count, dtype=np.uint64), block.rows)
+    orders = random_orders(np.arange(count, dtype=np.uint64), block.n_rows)
     return measure.evaluate(measure.prepare(block), THE_PAIR, orders)[0]
 
 

@@ -176,7 +176,7 @@ def test_orders_score_as_permuted_data(measure, tied, rng):
 @every_measure
 def test_thread_count_changes_nothing(measure, rng, monkeypatch):
     monkeypatch.setattr("gsquared.screening.tiles._SHORTEST_NANOSECONDS", 1)
-    monkeypatch.setattr("gsquared.inference.effort._FIRST_PASS_NANOSECONDS", 1)
+    monkeypatch.setattr("gsquared.inference.budget._FIRST_PASS_NANOSECONDS", 1)
     table = awkward_table(rng, 24)
     first, *others = (gs.screen(table, measure=measure, n_jobs=threads) for threads in (1, 2, 7))
     assert all(first.equals(other) for other in others)

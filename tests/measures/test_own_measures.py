@@ -10,7 +10,7 @@ from scipy import stats
 import gsquared as gs
 from gsquared.measures.block import Block
 from gsquared.measures.registry import get_measure
-from gsquared.screening.trial import check, takes_sign
+from gsquared.screening.validation import check_traits, takes_sign
 
 
 def correlation(x, y):
@@ -128,7 +128,7 @@ def test_other_mistakes_are_named(table, rng):
 @pytest.mark.parametrize("name", gs.measure_names())
 def test_every_built_in_measure_passes_the_same_trial(name, table):
     measure, pair = get_measure(name), Block.of_columns(np.array([table["x"], table["falls"].round(1)]))
-    check(measure, pair)
+    check_traits(measure, pair)
     assert takes_sign(measure, pair) == measure.signed
 
 

@@ -109,7 +109,7 @@ def test_every_kind_of_screen_has_a_report(table, tmp_path, options):
 
 
 def test_a_large_screen_with_long_names_stays_small(tmp_path, rng, monkeypatch):
-    monkeypatch.setattr("gsquared.api.request.MOST_RANKED_IN_PARQUET", 5000)
+    monkeypatch.setattr("gsquared.screening.screen.MOST_RANKED_IN_PARQUET", 5000)
     values = rng.normal(size=(400, 30)) / 2 + rng.normal(size=30)
     table = pl.DataFrame({f"{i} {'long name ' * 300}": row for i, row in enumerate(values)})
     assert report(table, tmp_path / "big.html", output=tmp_path / "all.parquet") is None

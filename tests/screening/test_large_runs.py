@@ -17,7 +17,7 @@ from polars.testing import assert_frame_equal
 from reference_data import FOLDER
 
 import gsquared as gs
-from gsquared.screening.store import MANIFEST
+from gsquared.screening.checkpoint import MANIFEST
 
 pytestmark = pytest.mark.usefixtures("small_tiles")
 needs_fork = pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
@@ -67,8 +67,8 @@ def test_binned_qvalues_are_never_smaller(table, whole, monkeypatch):
 
 def test_everything_streams_to_parquet_through_temporary_files(table, whole, tmp_path, monkeypatch):
     monkeypatch.setattr("gsquared.screening.store._BYTES_IN_MEMORY", 10_000)
-    monkeypatch.setattr("gsquared.screening.driver._ROWS_AT_ONCE", 50)
-    monkeypatch.setattr("gsquared.api.request.MOST_RANKED_IN_PARQUET", 200)
+    monkeypatch.setattr("gsquared.screening.driver._PAIRS_AT_ONCE", 50)
+    monkeypatch.setattr("gsquared.screening.screen.MOST_RANKED_IN_PARQUET", 200)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     assert gs.screen(table, output=tmp_path / "all[1].parquet") is None
     written = pl.read_parquet(tmp_path / "all[1].parquet", glob=False)
@@ -107,7 +107,7 @@ def test_a_folder_from_other_data_settings_or_format_is_refused(table, tmp_path)
     for setting in {"penalty": 2}, {"top": 3}, {"rng": 1}, {"measure": "g2m"}, {"block_size": 2}:
         with pytest.raises(ValueError, match="other settings"):
             gs.screen(table[:, 10:14], checkpoint=tmp_path, **setting)
-    (tmp_path / MANIFEST).write_text(json.dumps({"format": 2}))
+    (tmp_path / MANIFEST).write_text(json.dumps({"format": 3}))
     with pytest.raises(ValueError, match="newer format"):
         gs.screen(table[:, 10:14], checkpoint=tmp_path)
     assert len(tiles_in(tmp_path)) > 0
@@ -185,3 +185,17 @@ def test_a_stored_checkpoint_of_format_1_opens_whole(tmp_path, monkeypatch):
     )
     found = gs.screen(gs.example(), n_resamples=19, checkpoint=tmp_path / "stored")
     assert_frame_equal(found, expected, abs_tol=1e-5)
+
+
+def test_format_1_tiles_whose_values_still_hold_are_not_redone(tmp_path, monkeypatch):
+    values = np.loadtxt(FOLDER / "inputs" / "untied_200x12.csv", delimiter=",")
+    expected = gs.screen(values, top=5)
+    stored = shutil.copytree(FOLDER / "checkpoint-format-1-untied", tmp_path / "stored")
+    monkeypatch.setattr(
+        "gsquared.screening.driver.score_tile", lambda *task: pytest.fail("a tile was redone")
+    )
+    assert_frame_equal(gs.screen(values, top=5, checkpoint=stored), expected, abs_tol=1e-5)
+    with pytest.raises(ValueError, match="other settings"):
+        gs.screen(values, top=6, checkpoint=stored)
+    with pytest.raises(ValueError, match="other data"):
+        gs.screen(values[::-1], top=5, checkpoint=stored)

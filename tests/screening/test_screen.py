@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from scipy.stats import false_discovery_control
 
 import gsquared as gs
-from gsquared.screening.tiles import Tile, Tiling
+from gsquared.dataset.tile import Tile
+from gsquared.screening.tiles import Tiling
 
 
 @pytest.fixture

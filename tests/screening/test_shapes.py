@@ -75,8 +75,8 @@ def test_swings_are_the_fewest_of_any_path_through_the_margins(points):
 
 @pytest.fixture(scope="module", autouse=True)
 def small_parts(small_tiles):
-    small_tiles.setattr("gsquared.screening.driver._ROWS_AT_ONCE", 50)
-    small_tiles.setattr("gsquared.screening.shapes._MOST_IN_TASK", 16)
+    small_tiles.setattr("gsquared.screening.driver._PAIRS_AT_ONCE", 50)
+    small_tiles.setattr("gsquared.screening.explaining._MOST_IN_TASK", 16)
 
 
 @pytest.fixture(scope="module")
@@ -143,7 +143,7 @@ def test_views_survive_checkpoints_and_streaming(table, whole, tmp_path, monkeyp
     for _ in range(2):
         found = gs.screen(table, sort="nonlinearity", top=5, checkpoint=tmp_path / "work")
         assert found.rows(named=True) == plainly(whole, 5, sort="nonlinearity")
-    monkeypatch.setattr("gsquared.api.request.MOST_RANKED_IN_PARQUET", 8)
+    monkeypatch.setattr("gsquared.screening.screen.MOST_RANKED_IN_PARQUET", 8)
     gs.screen(table, shape="u-or-hump", output=tmp_path / "out.parquet")
     assert (
         pl.read_parquet(tmp_path / "out.parquet")

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 import gsquared as gs
+from gsquared.dataset.tile import Tile
 from gsquared.measures.block import Block
 from gsquared.numerics.sharing import running_pool, shared_map
 from gsquared.screening.executors import Threads
-from gsquared.screening.tiles import Tile, Tiling, regrouped
+from gsquared.screening.tiles import Tiling, regrouped
 
 
 def test_idle_threads_help_a_lone_task():

@@ -4,8 +4,7 @@ from scipy import stats
 
 import gsquared as gs
 from gsquared.measures.function import FunctionMeasure
-from gsquared.screening.executors import make_executor
-from gsquared.screening.runner import Runner
+from gsquared.screening.runner import Runner, make_executor
 from gsquared.studies.engine import Case, Simulation
 from gsquared.studies.experiment import labelled
 from gsquared.studies.planning import power, sample_size

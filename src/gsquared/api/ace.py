@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gsquared.api.observations import NanPolicy, observe
+from gsquared.api.inputs import complete_pair, why_undefined
+from gsquared.dataset.options import NanPolicy
 from gsquared.measures.ace.measure import ACE
 from gsquared.measures.block import THE_PAIR
 from gsquared.measures.cdc.measure import CDC
@@ -93,13 +94,13 @@ def ace(X: Any, y: Any, *, nan_policy: NanPolicy = "omit") -> ACEFit:
     ACEFit
         All NaN if either side is constant.
     """
-    measure, observed = ACE(), observe(X, y, nan_policy)
+    measure, observed = ACE(), complete_pair(X, y, nan_policy)
     block = observed.block
-    if observed.undefined(measure):
-        statistic, phi, theta = math.nan, block.variable(0) * np.nan, np.full(block.rows, np.nan)
+    if why_undefined(measure, observed):
+        statistic, phi, theta = math.nan, block.variable(0) * np.nan, np.full(block.n_rows, np.nan)
     else:
         statistic, phi, theta = measure.prepare(block).transforms(THE_PAIR)
-    return ACEFit(statistic, block.rows, Sides(phi.T if len(phi) > 1 else phi[0], theta))
+    return ACEFit(statistic, block.n_rows, Sides(phi.T if len(phi) > 1 else phi[0], theta))
 
 
 def cdc(
@@ -128,10 +129,10 @@ def cdc(
     ValueError
         If a set's distribution function has collapsed, as it does with many columns.
     """
-    measure, observed = CDC(cdf=cdf, compare=compare), observe(X, Y, nan_policy)
-    rows = observed.block.rows
+    measure, observed = CDC(cdf=cdf, compare=compare), complete_pair(X, Y, nan_policy)
+    rows = observed.block.n_rows
     blank = Sides(*np.full((2, rows), np.nan))
-    if observed.undefined(measure):
+    if why_undefined(measure, observed):
         return CDCFit(math.nan, math.nan, rows, blank, blank)
     columns = reduced(observed.block, cdf).block
     prepared = measure.comparison.prepare(columns)

@@ -8,21 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from gsquared.api.layout import lay_out
-from gsquared.api.observations import variable
 from gsquared.api.pairs import score
-from gsquared.inference.effort import Effort
-from gsquared.inference.scheme import Scheme, root_seed
+from gsquared.dataset.building import table_dataset
+from gsquared.dataset.options import NanPolicy, RowOptions, Scope
+from gsquared.dataset.variables import variable
+from gsquared.inference.options import NullOptions, root_seed
 from gsquared.measures.protocol import Measure
 from gsquared.measures.registry import MeasureLike, get_measure
 from gsquared.measures.usability import CONSTANT, NO_VALUE
 from gsquared.numerics.arrays import Floats
-from gsquared.screening.driver import run_screen
-from gsquared.screening.executors import make_executor
-from gsquared.screening.runner import Runner
-from gsquared.screening.scoring import Job, joined
-from gsquared.screening.selection import Keep
-from gsquared.screening.trial import tried
+from gsquared.screening.options import ScreenOptions
+from gsquared.screening.runner import Runner, make_executor
+from gsquared.screening.screen import run_screen
 from gsquared.tables.limits import check_memory
 from gsquared.tables.table import Column, Kind, Table
 
@@ -38,6 +35,9 @@ def feature_scores(
     n_jobs: int | None = None,
     n_resamples: int | None = None,
     rng: Any = 0,
+    strata: Any = None,
+    block_size: int | None = None,
+    nan_policy: NanPolicy = "omit",
     **options: Any,
 ) -> tuple[Floats, Floats]:
     """Score and test each feature against a target: a `score_func` for `SelectKBest` and `SelectFdr`.
@@ -53,8 +53,8 @@ def feature_scores(
         Whether y holds unordered classes. By default text does, and so do whole numbers with at most 20
         values that each occur twice on average. A measure that takes no categories scores each class
         against the rest: the best score counts, and the best p-value times the number of classes.
-    n_jobs, n_resamples, rng, **options
-        As in `screen`.
+    n_jobs, n_resamples, rng, strata, block_size, nan_policy, **options
+        As in `independence_test`.
 
     Returns
     -------
@@ -71,19 +71,18 @@ def feature_scores(
     if features.rows < chosen.min_rows:
         raise ValueError(f"{chosen.name} needs {chosen.min_rows} rows, and got n_samples={features.rows}.")
     targets = _targets(variable(y, "y"), classes, chosen)
-    layout = lay_out(features, targets)
-    chosen = tried(chosen, layout.block, layout.whole.sample())
-    job = Job(chosen, Effort(layout.whole.size, features.rows), Scheme(root_seed(rng), n_resamples))
-    runner = Runner(make_executor(n_jobs))
-    with run_screen(job, layout.block, layout.whole, Keep(), "bh", runner, None) as (parts, _):
-        found = joined(list(parts))
-    for row in np.flatnonzero(np.isnan(found["statistic"])):
-        reason, culprit = found["reason"][row], found["culprit"][row]
-        if reason not in (CONSTANT, NO_VALUE) and found["n"][row] >= chosen.min_rows:
-            raise ValueError(f"There are {reason}." if culprit < 0 else f"{layout.names[culprit]} {reason}.")
+    dataset = table_dataset(features, Scope(targets), RowOptions(strata, nan_policy))
+    asked = ScreenOptions((chosen,), NullOptions(root_seed(rng), n_resamples, block_size), explain=False)
+    result = run_screen(dataset, asked, Runner(make_executor(n_jobs)))
+    found = result.scores
+    assert found is not None
+    for row in np.flatnonzero(~found.scored):
+        reason, culprit = found.reason[row], found.culprit[row]
+        if reason not in (CONSTANT, NO_VALUE) and found.n[row] >= chosen.min_rows:
+            raise ValueError(f"There are {reason}." if culprit < 0 else f"{dataset.names[culprit]} {reason}.")
     scores, pvalues = np.full(len(features.columns), np.nan), np.ones(len(features.columns))
-    np.fmax.at(scores, found["x"], chosen.evidence(found["statistic"]))
-    np.fmin.at(pvalues, found["x"], found["pvalue"] * len(targets.columns))
+    np.fmax.at(scores, found.x, result.options.measure.evidence(found.statistic))
+    np.fmin.at(pvalues, found.x, found.pvalue * len(targets.columns))
     return scores, pvalues
 
 

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from gsquared.api.inputs import complete_pair, why_undefined
 from gsquared.api.notebook import html_table
-from gsquared.api.observations import NanPolicy, Observations, observe
+from gsquared.dataset.dataset import Dataset
+from gsquared.dataset.options import NanPolicy
 from gsquared.measures.block import THE_PAIR
 from gsquared.measures.g2.engine import Engine
 from gsquared.measures.g2.measure import DIRECTIONS, G2, Direction, G2m, Margins, Penalty
@@ -142,9 +144,9 @@ def g2(
         "direction": direction,
         "max_cuts": max_cuts,
     }
-    measure, observed = G2(**options), observe(x, y, nan_policy)
-    rows, used = observed.block.rows, math.nan if isinstance(penalty, str) else float(penalty)
-    if observed.undefined(measure):
+    measure, observed = G2(**options), complete_pair(x, y, nan_policy)
+    rows, used = observed.block.n_rows, math.nan if isinstance(penalty, str) else float(penalty)
+    if why_undefined(measure, observed):
         return G2Fit(math.nan, math.nan, math.nan, rows, direction.replace("both", "y|x"), used, ())
     engine = measure.prepare(observed.block)
     found = {name: values[0] for name, values in measure.describe(engine, THE_PAIR).items()}
@@ -162,7 +164,7 @@ def g2(
     )
 
 
-def _slices(engine: Engine, observed: Observations, predictor: int, penalty: float) -> tuple[Slice, ...]:
+def _slices(engine: Engine, observed: Dataset, predictor: int, penalty: float) -> tuple[Slice, ...]:
     block = observed.block
     if block.categorical.all():
         return ()
@@ -172,7 +174,7 @@ def _slices(engine: Engine, observed: Observations, predictor: int, penalty: flo
     else:
         edges = engine.best_edges(THE_PAIR.swapped() if predictor else THE_PAIR, penalty)
     y = block.values[1 - predictor, order]
-    columns = observed.columns[predictor][0], observed.columns[1 - predictor][0]
+    columns = observed.columns[predictor], observed.columns[1 - predictor]
     return tuple(_slice(x[low:high], y[low:high], *columns) for low, high in itertools.pairwise(edges))
 
 

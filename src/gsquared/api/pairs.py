@@ -2,25 +2,25 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
+from gsquared.api.inputs import complete_pair, warn_of_notes, why_undefined
 from gsquared.api.notebook import html_table
-from gsquared.api.observations import NanPolicy, Observations, observe
-from gsquared.inference.corrections import DISCOVERY_LEVEL
-from gsquared.inference.effort import Effort
-from gsquared.inference.intervals import ConfidenceInterval, chance_level, confidence_interval
-from gsquared.inference.pvalues import METHODS, pvalues
-from gsquared.inference.repeats import REPEATS_NOTE, come_in_groups
-from gsquared.inference.scheme import Scheme, root_seed
-from gsquared.inference.serial import SERIAL_NOTE, autocorrelated
-from gsquared.measures.block import THE_PAIR, Block
+from gsquared.dataset.building import pair_dataset
+from gsquared.dataset.dataset import Dataset
+from gsquared.dataset.options import NanPolicy, RowOptions
+from gsquared.inference.intervals import ConfidenceInterval
+from gsquared.inference.options import NullOptions, root_seed
+from gsquared.inference.pvalues import METHODS
+from gsquared.measures.block import THE_PAIR
 from gsquared.measures.options import require_number
 from gsquared.measures.protocol import Measure
 from gsquared.measures.registry import MeasureLike, default_measure, get_measure
-from gsquared.measures.usability import NO_VALUE
-from gsquared.screening.executors import make_executor
-from gsquared.screening.trial import checked_scores, tried
+from gsquared.screening.executors import Executor
+from gsquared.screening.runner import make_executor
+from gsquared.screening.single import PairTest
+from gsquared.screening.validation import checked_scores
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,17 @@ class IndependenceResult:
     pvalue_method: str | None
     note: str | None
     details: dict[str, Any]
-    _tested: tuple[Measure, Block, Scheme] | None = field(default=None, repr=False, compare=False)
+    _tested: PairTest | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def explanations(self) -> dict[str, Any]:
+        """What a screen adds for the pairs that it keeps, such as the `shape`. Worked out on first use."""
+        return self._tested.explanations if self._tested else {}
 
     @cached_property
     def chance_level(self) -> float:
         """The 95% point of the statistic's size under independence, simulated on first use."""
-        return chance_level(*self._tested) if self._tested else math.nan
+        return self._tested.chance_level() if self._tested else math.nan
 
     def confidence_interval(self, confidence_level: float = 0.95) -> ConfidenceInterval:
         """An interval for the value that the statistic would reach with unlimited rows.
@@ -64,8 +69,7 @@ class IndependenceResult:
         require_number("confidence_level", confidence_level, 0.5, 0.9999)
         if not self._tested:
             return ConfidenceInterval(math.nan, math.nan)
-        measure, block, scheme = self._tested
-        return confidence_interval(measure, block, self.statistic, scheme, confidence_level)
+        return self._tested.confidence_interval(confidence_level)
 
     def _repr_html_(self) -> str:
         facts = {name: getattr(self, name) for name in ("statistic", "pvalue", "n", "pvalue_method")}
@@ -97,10 +101,10 @@ def score(
         NaN if either variable is constant.
     """
     chosen = get_measure(measure, **options)
-    observed = observe(x, y, nan_policy)
-    if observed.undefined(chosen):
+    pair = complete_pair(x, y, nan_policy)
+    if why_undefined(chosen, pair):
         return math.nan
-    return float(checked_scores(chosen, observed.block, THE_PAIR, None)[0, 0])
+    return float(checked_scores(chosen, pair.block, THE_PAIR, None)[0, 0])
 
 
 def independence_test(
@@ -144,39 +148,31 @@ def independence_test(
     IndependenceResult
         A constant variable gives a NaN statistic and a p-value of 1.
     """
-    observed = observe(x, y, nan_policy, strata)
-    block, executor = observed.block, make_executor(n_jobs)
-    chosen = get_measure(default_measure(block.has_sets) if measure is None else measure, **options)
-    scheme = Scheme(root_seed(rng), n_resamples, block_size, observed.strata)
-    if reason := observed.undefined(chosen):
-        return IndependenceResult(math.nan, 1.0, block.rows, chosen.name, None, reason, {})
-    chosen = tried(chosen, block, THE_PAIR)
-    found = chosen.describe(chosen.prepare(block), THE_PAIR)
-    if math.isnan(found["statistic"][0]):
-        return IndependenceResult(math.nan, 1.0, block.rows, chosen.name, None, NO_VALUE, {})
-    test = partial(pvalues, chosen, block, THE_PAIR, found["statistic"])
-    (tested,) = executor.map(test, scheme, [Effort(1, block.rows)])
-    note = SERIAL_NOTE if scheme.exchangeable and autocorrelated(block).all() else None
-    if tested.pvalue[0] <= DISCOVERY_LEVEL and come_in_groups(block, THE_PAIR)[0]:
-        note = REPEATS_NOTE
-    return IndependenceResult(
-        statistic=float(found["statistic"][0]),
-        pvalue=float(tested.pvalue[0]),
-        n=block.rows,
-        measure=chosen.name,
-        pvalue_method=METHODS[tested.method[0]],
-        note=note,
-        details=_details(chosen, found, observed),
-        _tested=(chosen, block, scheme),
+    pair = pair_dataset(x, y, RowOptions(strata, nan_policy))
+    warn_of_notes(pair)
+    chosen = get_measure(default_measure(pair.block.has_sets) if measure is None else measure, **options)
+    return tested_pair(
+        pair, chosen, NullOptions(root_seed(rng), n_resamples, block_size), make_executor(n_jobs)
     )
 
 
-def _details(measure: Measure, found: dict[str, Any], observed: Observations) -> dict[str, Any]:
-    details: dict[str, Any] = {}
-    for name, kind in measure.details.items():
-        value = found[name][0]
-        if kind is not list:
-            details[name] = kind[int(value)] if isinstance(kind, tuple) else float(value)
-        elif observed.block.has_sets:
-            details[name] = [observed.columns["xy".index(name[0])][i].name for i in value if i >= 0]
-    return details
+def tested_pair(
+    pair: Dataset, measure: Measure, testing: NullOptions, executor: Executor
+) -> IndependenceResult:
+    pair = pair.complete()
+    pair.check_sets(measure)
+    tested = PairTest.run(pair, measure, testing, executor)
+    scores = tested.scores
+    if math.isnan(scores.statistic[0]):
+        reason = why_undefined(measure, pair) or scores.reason[0]
+        return IndependenceResult(math.nan, 1.0, pair.n_rows, measure.name, None, reason, {})
+    return IndependenceResult(
+        statistic=float(scores.statistic[0]),
+        pvalue=float(scores.pvalue[0]),
+        n=int(scores.n[0]),
+        measure=measure.name,
+        pvalue_method=METHODS[scores.method[0]],
+        note=tested.note,
+        details=tested.details,
+        _tested=tested,
+    )

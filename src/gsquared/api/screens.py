@@ -1,31 +1,29 @@
 """Many pairs at once: a ranked screen, or a square matrix."""
 
 import os
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import polars as pl
 
 from gsquared.api.groups import read_groups
-from gsquared.api.layout import Layout, lay_out, named_columns
-from gsquared.api.observations import NanPolicy, TableWarning, refuse_missing
-from gsquared.api.request import Request
-from gsquared.inference.corrections import Correction
-from gsquared.inference.scheme import Scheme, root_seed
+from gsquared.api.inputs import to_input_frame_type, warn_of_notes
+from gsquared.dataset.building import table_dataset
+from gsquared.dataset.options import NanPolicy, RowOptions, Scope, names_in
+from gsquared.inference.corrections import Correction, FamilyOptions
+from gsquared.inference.options import NullOptions, root_seed
 from gsquared.io.reading import as_table
 from gsquared.io.writing import SUFFIXES, check_output
-from gsquared.measures.options import require_choice
 from gsquared.measures.registry import MeasureLike, default_measure, get_measure, get_measures
 from gsquared.measures.shapes import shape_names
-from gsquared.screening.executors import make_executor
-from gsquared.screening.runner import Progress, Runner, reporting
-from gsquared.screening.selection import Keep
-from gsquared.screening.trial import tried
-from gsquared.screening.views import Sort, View
+from gsquared.screening.options import Destinations, ScreenOptions
+from gsquared.screening.ranking import Sort
+from gsquared.screening.result import ScreenResult
+from gsquared.screening.runner import Progress, Runner, make_executor, reporting
+from gsquared.screening.screen import run_screen
+from gsquared.screening.selection import Selection
+from gsquared.screening.validation import validate_measure
 from gsquared.tables.choice import Missing, Names, Types
 from gsquared.tables.frames import is_from
 from gsquared.tables.limits import check_memory
@@ -62,6 +60,7 @@ def screen(
     missing: Missing | None = None,
     client: Any = None,
     progress: Progress | bool = False,
+    _on_summary: Callable[[ScreenResult, Runner], None] | None = None,
     **options: Any,
 ) -> Any:
     """Score and test pairs of columns, and rank them.
@@ -101,7 +100,7 @@ def screen(
     correction : {"bh", "by", "holm"}
         How `qvalue` is made: Benjamini-Hochberg, Benjamini-Yekutieli or Holm.
     n_resamples, rng, strata, block_size, nan_policy
-        As in `independence_test`. `strata` may also name a column.
+        As in `independence_test`. `strata` may also be the name of a column, or a list of names.
     columns, exclude : names or patterns, optional
         The columns of `table` to use, and to leave out.
     types : dict, optional
@@ -121,38 +120,31 @@ def screen(
         pandas for pandas input, and Polars otherwise. Discoveries (q <= 0.05) come first, strongest first.
         Pairs that could not be scored come last, with the reason in `note`.
     """
-    with requested(SimpleNamespace(**locals())) as request:
-        frame = request.run().frame
-    return None if frame is None or output else like(table, frame)
-
-
-@contextmanager
-def requested(given: SimpleNamespace) -> Iterator[Request]:
-    """The request that `screen`'s arguments, all of them by name, stand for."""
-    if given.output:
-        check_output(given.output, SUFFIXES, given.table, given.against, given.groups)
-    choice = {name: getattr(given, name) for name in ("columns", "exclude", "types", "missing")}
-    first = as_table(given.table, keep=named_columns(given.target, given.strata), **choice)
+    if output:
+        check_output(output, SUFFIXES, table, against, groups)
+    rows = RowOptions(strata, nan_policy)
+    named = [*names_in(target), *rows.named_columns]
+    first = as_table(table, keep=named, columns=columns, exclude=exclude, types=types, missing=missing)
     # Codes given for every column hold for the second table too.
-    everywhere = None if isinstance(given.missing, dict) else given.missing
-    second = None if given.against is None else as_table(given.against, missing=everywhere)
-    sets = read_groups(given.groups) if isinstance(given.groups, str | os.PathLike) else given.groups
-    layout = _checked(lay_out(first, given.target, second, given.strata, sets), given.nan_policy, 5)
-    measure = default_measure(layout.block.has_sets) if given.measure is None else given.measure
-    with reporting(given.progress) as report:
-        yield Request(
-            layout,
-            get_measures(measure, **given.options),
-            Scheme(root_seed(given.rng), given.n_resamples, given.block_size, layout.strata)
-            if given.pvalues
-            else None,
-            Runner(make_executor(given.n_jobs, given.client), report),
-            given.correction,
-            Keep(given.top, given.min_statistic, given.max_qvalue),
-            None if given.checkpoint is None else Path(given.checkpoint).expanduser(),
-            None if given.output is None else Path(given.output).expanduser(),
-            View(shape_names(given.shape), given.sort, given.per_column),
-        )
+    second = (
+        None if against is None else as_table(against, missing=None if isinstance(missing, dict) else missing)
+    )
+    sets = read_groups(groups) if isinstance(groups, str | os.PathLike) else groups
+    dataset = table_dataset(first, Scope(target, second, sets), rows)
+    warn_of_notes(dataset)
+    asked = ScreenOptions(
+        get_measures(default_measure(dataset.block.has_sets) if measure is None else measure, **options),
+        NullOptions(root_seed(rng), n_resamples, block_size) if pvalues else None,
+        FamilyOptions(correction),
+        Selection(top, min_statistic, max_qvalue, shape_names(shape), sort, per_column),
+        summarise=_on_summary is not None,
+    )
+    with reporting(progress) as report:
+        runner = Runner(make_executor(n_jobs, client), report)
+        result = run_screen(dataset, asked, runner, Destinations(_as_path(output), _as_path(checkpoint)))
+        if _on_summary:
+            _on_summary(result, runner)
+    return None if output or result.frame is None else to_input_frame_type(table, result.frame)
 
 
 def matrix(
@@ -179,33 +171,20 @@ def matrix(
     """
     chosen = get_measure(measure, **options)
     typed = as_table(table, columns=columns, exclude=exclude, types=types, missing=missing)
-    layout = _checked(lay_out(typed), nan_policy)
-    chosen, size = tried(chosen, layout.block, layout.whole.sample()), layout.block.size
+    dataset = table_dataset(typed, Scope(), RowOptions(nan_policy=nan_policy))
+    warn_of_notes(dataset)
+    chosen, size = validate_measure(chosen, dataset.block, dataset.whole.sample()), dataset.block.size
     check_memory(
         16 * size**2, f"A matrix of {size:,} columns", "Use screen, and keep only the pairs you want."
     )
     with reporting(progress) as report:
-        square = Runner(make_executor(n_jobs, client), report).square(chosen, layout.block)
+        square = Runner(make_executor(n_jobs, client), report).square(chosen, dataset)
     if is_from(table, "pandas", "DataFrame"):
         import pandas as pd
 
-        return pd.DataFrame(square, index=layout.names, columns=layout.names)
-    return pl.DataFrame(square, schema=layout.names, orient="row")
+        return pd.DataFrame(square, index=dataset.names, columns=dataset.names)
+    return pl.DataFrame(square, schema=dataset.names, orient="row")
 
 
-def _checked(layout: Layout, nan_policy: NanPolicy, stacklevel: int = 3) -> Layout:
-    require_choice("nan_policy", nan_policy, ("omit", "raise"))
-    if nan_policy == "raise":
-        refuse_missing(*layout.tables)
-    if layout.remarks:
-        warnings.warn("\n".join(layout.remarks), TableWarning, stacklevel=stacklevel)
-    return layout
-
-
-def like(source: Any, frame: pl.DataFrame) -> Any:
-    if not is_from(source, "pandas", "DataFrame"):
-        return frame
-    import pandas as pd
-
-    # Polars' own conversion needs PyArrow.
-    return pd.DataFrame({column.name: column.to_numpy() for column in frame})
+def _as_path(given: PathLike | None) -> Path | None:
+    return None if given is None else Path(given).expanduser()

@@ -9,7 +9,10 @@ from typing import Any
 import numpy as np
 
 from gsquared.api.g2 import Slice, natural_value
-from gsquared.api.observations import NanPolicy, Observations, observe, variable
+from gsquared.api.inputs import complete_pair
+from gsquared.dataset.dataset import Dataset
+from gsquared.dataset.options import NanPolicy
+from gsquared.dataset.variables import variable
 from gsquared.measures.g2.cuts import smallest_slice
 from gsquared.measures.options import require_count, require_number
 from gsquared.measures.segmented.continuous import best_chain, penalised_chain
@@ -133,9 +136,9 @@ def segmented_regression(
     require_count("segments", segments, optional=True)
     require_count("min_size", min_size, 2, optional=True)
     require_number("penalty", penalty, 0)
-    observed = observe(x, y, nan_policy)
-    rows, (xs, ys) = observed.block.rows, _in_order(observed)
-    scales = _Scale.of(xs, observed.columns[0][0]), _Scale.of(ys, observed.columns[1][0])
+    observed = complete_pair(x, y, nan_policy)
+    rows, (xs, ys) = observed.block.n_rows, _in_order(observed)
+    scales = _Scale.of(xs, observed.columns[0]), _Scale.of(ys, observed.columns[1])
     smallest = min(int(min_size or max(smallest_slice(rows), _LEAST_ROWS)), rows)
     problem = Problem.of(scales[0].inward(xs), scales[1].inward(ys), smallest)
     _check_size(problem, segments, continuous)
@@ -197,16 +200,16 @@ def _one_numeric(columns: tuple[Column, ...]) -> Column:
     return columns[0]
 
 
-def _in_order(observed: Observations) -> Floats:
+def _in_order(observed: Dataset) -> Floats:
     values = observed.block.values
-    for side, columns in enumerate(observed.columns):
+    for side, columns in enumerate(map(observed.columns_of, (0, 1))):
         name = _one_numeric(columns).name
         if np.isinf(values[side]).any():
             raise ValueError(f"{name} has an infinite value. Make it missing.")
-    if observed.block.rows < _LEAST_ROWS:
-        raise ValueError(f"A fit needs {_LEAST_ROWS} complete rows, and these have {observed.block.rows}.")
+    if observed.block.n_rows < _LEAST_ROWS:
+        raise ValueError(f"A fit needs {_LEAST_ROWS} complete rows, and these have {observed.block.n_rows}.")
     if values[0].min() == values[0].max():
-        raise ValueError(f"{observed.name(0)} is constant, so no line can be fitted against it.")
+        raise ValueError(f"{observed.names[0]} is constant, so no line can be fitted against it.")
     return values[:, values[0].argsort()]
 
 

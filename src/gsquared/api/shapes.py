@@ -2,12 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
-from gsquared.api.observations import NanPolicy
-from gsquared.api.pairs import IndependenceResult, independence_test
-from gsquared.inference.corrections import DISCOVERY_LEVEL
-from gsquared.measures.block import THE_PAIR
+from gsquared.api.pairs import independence_test
+from gsquared.dataset.options import NanPolicy
 from gsquared.measures.shapes import NONE, SHAPES
 
 
@@ -28,15 +24,5 @@ def shape(x: Any, y: Any, *, nan_policy: NanPolicy = "omit", **options: Any) -> 
         "near-duplicate", "increasing", "decreasing", "U or hump", "oscillating", "spread only" or
         "by group"; or "none" if G-squared's p-value is above 0.05.
     """
-    return shape_of(independence_test(x, y, "g2", nan_policy=nan_policy, **options)) or SHAPES[NONE]
-
-
-def shape_of(result: IndependenceResult) -> str | None:
-    """The shape of a tested pair, unless its measure has none or it could not be scored."""
-    if not result._tested or not (measure := result._tested[0]).has_shapes:
-        return None
-    if result.pvalue > DISCOVERY_LEVEL:
-        return SHAPES[NONE]
-    block = result._tested[1]
-    described = measure.describe(measure.prepare(block), THE_PAIR)
-    return SHAPES[measure.explain(block, THE_PAIR, described, np.ones(1, np.bool_))["shape"][0]]
+    result = independence_test(x, y, "g2", nan_policy=nan_policy, **options)
+    return result.explanations.get("shape", SHAPES[NONE])

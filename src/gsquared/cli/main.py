@@ -11,6 +11,8 @@ from gsquared.cli.measures import measures
 from gsquared.cli.screen import screen
 from gsquared.cli.study import plan, study
 from gsquared.cli.test import test
+from gsquared.cli.wording import as_flag
+from gsquared.messages import InputError, worded
 
 _INTERRUPTED = 130
 
@@ -43,7 +45,8 @@ def main() -> None:
     except (ValueError, OSError, MemoryError) as error:
         from gsquared.tables.names import printable
 
-        sys.exit(f"Error: {printable(str(error)) or 'There is not enough memory.'}")
+        text = worded(error.args, as_flag) if isinstance(error, InputError) else str(error)
+        sys.exit(f"Error: {printable(text) or 'There is not enough memory.'}")
     except SystemExit as stop:
         if stop.code == _INTERRUPTED:
             os._exit(_INTERRUPTED)  # a normal exit would wait for kernels that are still running

@@ -5,20 +5,20 @@ from rich.console import Console
 from rich.text import Text
 
 from gsquared.api import summary
-from gsquared.api.request import Request
 from gsquared.cli import terminal
 from gsquared.screening.overview import Overview
+from gsquared.screening.result import ScreenResult
 
 _MISSED = 8
 
 
-def print_summary(request: Request, overview: Overview) -> None:
+def print_summary(result: ScreenResult, overview: Overview) -> None:
     if not (shapes := summary.by_shape(overview)):
         return
     console = Console()
     if missed := summary.missed(overview):
         console.print(Text(f"\n{missed}\n", "bold"))
-        frame = request.frame(overview.missed(_MISSED))
+        frame = result.frame_of(overview.missed(_MISSED))
         _print(frame.select("x", "y", "shape", "n", "statistic", "r2", "qvalue"))
     console.print(Text(f"\nBy shape: {shapes}."))
     console.print(Text("\nThe strongest pairs:\n", "bold"))

@@ -10,22 +10,24 @@ import typer
 
 from gsquared.cli.file_options import FileOptions
 from gsquared.cli.option_groups import with_options
-from gsquared.cli.shared_options import Source, Testing, Workers, mistakes_as_messages
-from gsquared.tables.names import CommaList, split_names
+from gsquared.cli.shared_options import RowFlags, Source, Testing, Workers
+from gsquared.cli.wording import as_flag
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from gsquared.api.layout import Layout
-    from gsquared.api.request import Outcome, Request
+    from gsquared.dataset.dataset import Dataset
+    from gsquared.screening.result import ScreenResult
+    from gsquared.screening.runner import Runner
+    from gsquared.screening.selection import Selection
 
-_SHOWN, _PIPED_AT_ONCE = 20, 100_000
+_SHOWN, _REPORTED, _PIPED_AT_ONCE = 20, 2000, 100_000
 # A summary holds a twentieth of the pairs until their q-values are known.
 _MOST_SUMMARISED = 20_000_000
 
 
 @dataclass(frozen=True)
-class Scope:
+class ScopeFlags:
     target: Annotated[
         str | None, typer.Option(metavar="COL", help="Score every column against this one.")
     ] = None
@@ -72,75 +74,74 @@ class Keeping:
         Path | None, typer.Option(metavar="FOLDER", help="Keep finished work here, and continue from it.")
     ] = None
 
+    def selection(self) -> "Selection":
+        from gsquared.measures.shapes import shape_names
+        from gsquared.screening.selection import Selection
+
+        shapes = shape_names(self.shape)
+        return Selection(self.top, self.min_statistic, self.max_qvalue, shapes, self.sort, self.per_column)
+
 
 @with_options
 def screen(
     source: Source,
     *,
-    scope: Scope,
+    scope: ScopeFlags,
     keeping: Keeping,
     pvalues: Annotated[bool, typer.Option(help="Whether to test the pairs as well as score them.")] = True,
     correction: Annotated[
         Literal["bh", "by", "holm"], typer.Option(help="How the q-values are made.")
     ] = "bh",
     testing: Testing,
+    rows: RowFlags,
     workers: Workers,
     reading: FileOptions,
 ) -> None:
     """Find the related pairs of columns in a table, strongest first."""
-    from gsquared.api.request import HEAD_ROWS, Request
     from gsquared.cli import overview, terminal
-    from gsquared.inference.scheme import Scheme, root_seed
+    from gsquared.inference.corrections import FamilyOptions
     from gsquared.io.writing import SUFFIXES, check_output
-    from gsquared.measures.shapes import shape_names
+    from gsquared.screening.options import Destinations, ScreenOptions
     from gsquared.screening.progress import shown_progress
     from gsquared.screening.runner import Runner
-    from gsquared.screening.selection import Keep
-    from gsquared.screening.views import View
+    from gsquared.screening.screen import run_screen
 
     output, inputs = keeping.output, (source.path, scope.against, scope.groups)
     if output:
         check_output(output, SUFFIXES, *inputs)
     if keeping.report:
         check_output(keeping.report, (".html", ".htm"), *inputs)
-    view = View(shape_names(keeping.shape), keeping.sort, keeping.per_column)
-    layout = _load(source, scope, testing, reading)
-    terminal.note(*layout.remarks)
-    measures = testing.measures(layout.block.has_sets)
+    selection = keeping.selection()
+    dataset = _load(source, scope, rows, reading)
+    terminal.note(*dataset.notes)
+    measures = testing.measures(dataset.block.has_sets)
     glance = sys.stdout.isatty() and not (keeping.top or output)
-    top = (HEAD_ROWS if keeping.report else _SHOWN) if glance else keeping.top
-    chose = keeping.top or view != View()
+    chose = keeping.top or selection.shapes or selection.reorders
     # A summary changes what tiles keep, and a checkpoint must serve on a terminal and off one alike.
     summarised = sys.stdout.isatty() and not (chose or keeping.checkpoint) and measures[0].has_shapes
+    options = ScreenOptions(
+        measures,
+        testing.null_options() if pvalues else None,
+        FamilyOptions(correction),
+        replace(selection, top=_REPORTED if keeping.report else _SHOWN) if glance else selection,
+        summarise=bool(keeping.report) or (summarised and dataset.whole.size <= _MOST_SUMMARISED),
+    )
+    destinations = Destinations(output, keeping.checkpoint)
     with workers.executor() as executor, shown_progress() as report:
-        with mistakes_as_messages():
-            request = Request(
-                layout,
-                measures,
-                Scheme(root_seed(testing.seed), testing.resamples, testing.block_size, layout.strata)
-                if pvalues
-                else None,
-                Runner(executor, report),
-                correction,
-                Keep(top, keeping.min_statistic, keeping.max_qvalue),
-                keeping.checkpoint,
-                output,
-                view,
-                summarise=bool(keeping.report) or (summarised and layout.whole.size <= _MOST_SUMMARISED),
-            )
-        outcome = terminal.interruptibly(request.run)
+        runner = Runner(executor, report)
+        result = terminal.interruptibly(lambda: run_screen(dataset, options, runner, destinations))
         if keeping.report:
-            terminal.interruptibly(lambda: _write_report(keeping.report, request, outcome, source))
-    frame, totals = outcome.frame, outcome.totals
+            terminal.interruptibly(lambda: _write_report(keeping.report, result, runner, source))
+    frame, totals = result.frame, result.totals
     terminal.note(
-        f"Rows: {layout.block.rows:,}. Variables: {len(layout.names):,}. "
+        f"Rows: {dataset.block.n_rows:,}. Variables: {len(dataset.names):,}. "
         + f"Pairs scored: {totals.scored:,} of {totals.pairs:,}."
         + (f" Related at q <= 0.05: {totals.discoveries:,}." if pvalues else "")
     )
-    if summarised and outcome.overview:
-        overview.print_summary(request, outcome.overview)
+    if summarised and result.overview:
+        overview.print_summary(result, result.overview)
     if frame is not None and sys.stdout.isatty():
-        overview.print_pairs(frame.head(_SHOWN) if output or glance else frame, view.sort)
+        overview.print_pairs(frame.head(_SHOWN) if output or glance else frame, selection.sort)
         if glance and len(frame) >= _SHOWN and totals.pairs > _SHOWN:
             terminal.note(f"These are the first {_SHOWN}. Use --top K for more, or -o FILE for all.")
     if keeping.report:
@@ -151,15 +152,16 @@ def screen(
         _pipe(frame)
 
 
-def _load(source: Source, scope: Scope, testing: Testing, reading: FileOptions) -> "Layout":
+def _load(source: Source, scope: ScopeFlags, rows: RowFlags, reading: FileOptions) -> "Dataset":
     from gsquared.api.groups import read_groups
-    from gsquared.api.layout import ColumnNames, lay_out
+    from gsquared.dataset.building import table_dataset
+    from gsquared.dataset.options import Scope, names_in
 
-    keep = [name for name in (scope.target, testing.strata and CommaList(testing.strata)) if name]
-    table = reading.load(source.path, keep)
+    row_options = rows.row_options()
+    table = reading.load(source.path, [*names_in(scope.target), *row_options.named_columns])
     second = _for_second_file(reading).load(scope.against) if scope.against else None
-    strata = ColumnNames(split_names(testing.strata, table.names)) if testing.strata else None
-    return lay_out(table, scope.target, second, strata, read_groups(scope.groups) if scope.groups else None)
+    groups = read_groups(scope.groups) if scope.groups else None
+    return table_dataset(table, Scope(scope.target, second, groups), row_options)
 
 
 def _pipe(frame: "pl.DataFrame") -> None:
@@ -176,8 +178,9 @@ def _for_second_file(reading: FileOptions) -> FileOptions:
     return replace(reading, columns=None, exclude=None, types=None, missing=everywhere)
 
 
-def _write_report(path: Any, request: "Request", outcome: "Outcome", source: Source) -> None:
+def _write_report(path: Any, result: "ScreenResult", runner: "Runner", source: Source) -> None:
     from gsquared.plots.reporting import write_report
 
     name = "standard input" if source.path == "-" else Path(source.path).name
-    write_report(path, request, outcome, f"Relationships in {name}", shlex.join(["gsquared", *sys.argv[1:]]))
+    command = shlex.join(["gsquared", *sys.argv[1:]])
+    write_report(path, result, runner, title=f"Relationships in {name}", command=command, spelling=as_flag)

@@ -4,14 +4,18 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from gsquared.cli.own_measures import Functions, loaded
 from gsquared.data import EXAMPLE_PATH
+from gsquared.tables.names import CommaList
 
 if TYPE_CHECKING:
+    from gsquared.dataset.options import RowOptions
+    from gsquared.inference.options import NullOptions
+    from gsquared.measures.protocol import Measure
     from gsquared.screening.executors import Executor
 
 
@@ -52,17 +56,18 @@ class Testing:
     resamples: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Use exactly this many permutations for each pair.")
     ] = None
-    strata: Annotated[
-        str | None,
-        typer.Option(metavar="COL,...", help="Permute rows only within the groups of these columns."),
-    ] = None
     block_size: Annotated[
         int | None,
         typer.Option(metavar="N", min=1, help="Permute runs of this many rows, for a time series."),
     ] = None
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="The seed of the permutations.")] = 0
 
-    def measures(self, for_sets: bool) -> list[Any]:
+    def null_options(self) -> "NullOptions":
+        from gsquared.inference.options import NullOptions, root_seed
+
+        return NullOptions(root_seed(self.seed), self.resamples, self.block_size)
+
+    def measures(self, for_sets: bool) -> "tuple[Measure, ...]":
         from gsquared.measures.registry import default_measure, get_measures
 
         own = list(map(loaded, self.function or ()))
@@ -70,6 +75,22 @@ class Testing:
         with mistakes_as_messages():
             options = dict(map(name_and_value, self.option or ()))
             return get_measures([*named, *own] or [default_measure(for_sets)], **options)
+
+
+@dataclass(frozen=True)
+class RowFlags:
+    strata: Annotated[
+        str | None,
+        typer.Option(metavar="COL,...", help="Permute rows only within the groups of these columns."),
+    ] = None
+    nan_policy: Annotated[
+        Literal["omit", "raise"], typer.Option(help="Leave out rows with a missing value, or refuse them.")
+    ] = "omit"
+
+    def row_options(self) -> "RowOptions":
+        from gsquared.dataset.options import RowOptions
+
+        return RowOptions(CommaList(self.strata) if self.strata else None, self.nan_policy)
 
 
 @dataclass(frozen=True)
@@ -84,7 +105,7 @@ class Workers:
     @contextmanager
     def executor(self) -> Iterator["Executor"]:
         from gsquared.screening.cluster import connected
-        from gsquared.screening.executors import make_executor
+        from gsquared.screening.runner import make_executor
 
         with connected(self.scheduler) as client:
             yield make_executor(self.jobs, client)

@@ -12,15 +12,17 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from gsquared.cli.wording import as_flag
+from gsquared.messages import Note, worded
 from gsquared.screening.executors import awaited
 from gsquared.tables.names import printable
 
 Result = TypeVar("Result")
 
 
-def note(*texts: str) -> None:
-    for text in texts:
-        print(printable(text), file=sys.stderr)
+def note(*notes: str | Note) -> None:
+    for each in notes:
+        print(printable(each if isinstance(each, str) else worded(each.parts, as_flag)), file=sys.stderr)
 
 
 def interruptibly(work: Callable[[], Result]) -> Result:

@@ -9,7 +9,7 @@ import typer
 
 from gsquared.cli.file_options import FileOptions
 from gsquared.cli.option_groups import with_options
-from gsquared.cli.shared_options import Source, Testing, mistakes_as_messages
+from gsquared.cli.shared_options import RowFlags, Source, Testing, mistakes_as_messages
 from gsquared.tables.names import CommaList, locate, split_names
 
 
@@ -24,51 +24,48 @@ def test(
         Path | None, typer.Option(metavar="OUT.png", help="Draw the fit and the test, as .png, .svg or .pdf.")
     ] = None,
     testing: Testing,
+    rows: RowFlags,
     reading: FileOptions,
 ) -> None:
     """Test whether two columns, or two sets of columns, are independent."""
     from dataclasses import replace
 
-    from gsquared.api.layout import remarks
-    from gsquared.api.pairs import independence_test
-    from gsquared.api.shapes import shape_of
+    from gsquared.api.pairs import tested_pair
     from gsquared.cli import terminal
+    from gsquared.dataset.building import pair_dataset, table_notes
     from gsquared.io.writing import check_output
+    from gsquared.screening.runner import make_executor
 
     if plot:
         check_output(plot, (".png", ".svg", ".pdf"), source.path)
-    given = [text for text in (x, y, testing.strata) if text is not None]
+    row_options = rows.row_options()
+    given = [x, y, *row_options.named_columns]
     table = replace(reading, columns=given).load(source.path, [CommaList(text) for text in given])
-    terminal.note(*remarks(table))
+    terminal.note(*table_notes(table))
     table = replace(table, notes=())
-    xs, ys, *strata = (
+    xs, ys = (
         table.take([locate(name, table.names) for name in split_names(text, table.names) or [text]])
-        for text in given
+        for text in (x, y)
     )
-    measures = testing.measures(len(xs.columns) + len(ys.columns) > 2)
+    pair = pair_dataset(xs, ys, row_options, table)
+    terminal.note(*pair.notes)
+    measures = testing.measures(pair.block.has_sets)
 
     def facts_for(chosen: Any) -> dict[str, Any]:
-        result = independence_test(
-            xs,
-            ys,
-            chosen,
-            n_resamples=testing.resamples,
-            rng=testing.seed,
-            strata=strata[0] if strata else None,
-            block_size=testing.block_size,
-        )
+        result = tested_pair(pair, chosen, testing.null_options(), make_executor(None))
         if plot and chosen is measures[0]:
             from gsquared.plots.testing import save_test
 
             save_test(plot, xs, ys, chosen, result)
             terminal.note(f"Wrote {plot}.")
-        shape = {"shape": found} if (found := shape_of(result)) else {}
         low, high = result.confidence_interval()
         named = {
             name: getattr(result, name) for name in ("measure", "n", "statistic", "pvalue", "pvalue_method")
         }
         spread = {"chance_level": result.chance_level, "confidence_low": low, "confidence_high": high}
-        return {"x": x, "y": y} | named | spread | result.details | shape | {"note": result.note}
+        return (
+            {"x": x, "y": y} | named | spread | result.details | result.explanations | {"note": result.note}
+        )
 
     with mistakes_as_messages():
         results = terminal.interruptibly(lambda: list(map(facts_for, measures)))

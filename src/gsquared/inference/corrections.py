@@ -1,20 +1,33 @@
 """Corrections for testing many pairs at once, in memory that does not grow with their number."""
 
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import digamma
 
+from gsquared.measures.options import require_choice, require_number
 from gsquared.numerics.arrays import Floats, Ints
 
 Correction = Literal["bh", "by", "holm"]
-CORRECTIONS = ("bh", "by", "holm")
 DISCOVERY_LEVEL = 0.05
 
 # A larger family is counted in bins. Each p-value is rounded up, by under 0.8%, so no q-value is too small.
 MOST_EXACT = 5_000_000
 _DROPPED_BITS = 45
 _BINS = (int(np.float64(1).view(np.int64)) >> _DROPPED_BITS) + 1
+
+
+@dataclass(frozen=True)
+class FamilyOptions:
+    """How p-values become q-values, and how small one must be for a discovery."""
+
+    correction: Correction = "bh"
+    alpha: float = DISCOVERY_LEVEL
+
+    def __post_init__(self) -> None:
+        require_choice("correction", self.correction, ("bh", "by", "holm"))
+        require_number("alpha", self.alpha, 1e-300, 0.5)
 
 
 class Counted(NamedTuple):
@@ -62,7 +75,7 @@ class Family:
         else:
             self._binned[counted.pvalues.view(np.int64) >> _DROPPED_BITS] += counted.counts
 
-    def corrected(self, correction: Correction, provisional: Floats) -> Corrected:
+    def corrected(self, options: FamilyOptions, provisional: Floats) -> Corrected:
         """Benjamini-Hochberg, Benjamini-Yekutieli or Holm, over the family and p-values not yet in it."""
         if self._size <= MOST_EXACT:
             pvalues = np.sort(np.concatenate([*self._exact, provisional]))
@@ -71,14 +84,15 @@ class Family:
             counts, extra = self._binned.copy(), count_pvalues(provisional, self._size)
             counts[extra.pvalues.view(np.int64) >> _DROPPED_BITS] += extra.counts
             pvalues, counts = (np.flatnonzero(counts) << _DROPPED_BITS).view(np.float64), counts[counts > 0]
+        correction, alpha = options.correction, options.alpha
         ranks, tests = counts.cumsum(), int(counts.sum())
         if correction == "holm":
             qvalues = np.maximum.accumulate(pvalues * _factor(ranks - counts + 1, tests, correction))
         else:
             qvalues = np.minimum.accumulate((pvalues * _factor(ranks, tests, correction))[::-1])[::-1]
-        discoveries = int(counts[qvalues <= DISCOVERY_LEVEL].sum())
+        discoveries = int(counts[qvalues <= alpha].sum())
         following = _factor(np.array([discoveries + 1]), max(tests, discoveries + 1), correction)
-        return Corrected(pvalues, np.minimum(qvalues, 1), tests, discoveries, DISCOVERY_LEVEL / following[0])
+        return Corrected(pvalues, np.minimum(qvalues, 1), tests, discoveries, alpha / following[0])
 
 
 def _factor(ranks: Ints, tests: int, correction: Correction) -> Floats:

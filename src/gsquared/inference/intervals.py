@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from gsquared.inference.nulls import Exchangeable, PermutationNull, Restricted
 from gsquared.inference.permutation import simulate
-from gsquared.inference.scheme import Scheme
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
 from gsquared.measures.stepping import evaluate_in_steps, steps
@@ -22,13 +22,13 @@ class ConfidenceInterval(NamedTuple):
     high: float
 
 
-def chance_level(measure: Measure, block: Block, scheme: Scheme) -> float:
+def chance_level(measure: Measure, block: Block, null: PermutationNull) -> float:
     """The size of statistic that independence exceeds one time in twenty."""
-    return float(np.quantile(simulate(measure, block, scheme), 0.95, method="higher"))
+    return float(np.quantile(simulate(measure, block, null), 0.95, method="higher"))
 
 
 def confidence_interval(
-    measure: Measure, block: Block, statistic: float, scheme: Scheme, level: float
+    measure: Measure, block: Block, statistic: float, null: PermutationNull, level: float
 ) -> ConfidenceInterval:
     """An interval for the large-sample value, from random halves of the rows.
 
@@ -36,30 +36,30 @@ def confidence_interval(
     vary about theirs, and how far their mean lies from the whole sample's value shows the bias.
     """
     possible = measure.converges and not measure.uses_row_order
-    halves = _half_sample_statistics(measure, block, scheme) if possible else np.empty(0)
+    halves = _half_sample_statistics(measure, block, null) if possible else np.empty(0)
     if len(halves) < _HALVES // 10:
         return ConfidenceInterval(np.nan, np.nan)
     corrected = statistic + (statistic - halves.mean()) / (2**_BIAS_RATE - 1)
     # The statistic is skewed in small samples, where a normal margin alone covered only 90%.
-    margin = ndtri((1 + level) / 2) * halves.std(ddof=1) * (1 + 2 / block.rows**0.5)
+    margin = ndtri((1 + level) / 2) * halves.std(ddof=1) * (1 + 2 / block.n_rows**0.5)
     ends = min(statistic, corrected) - margin, max(statistic, corrected) + margin
     return ConfidenceInterval(*np.clip(ends, *measure.bounds).tolist())
 
 
-def _half_sample_statistics(measure: Measure, block: Block, scheme: Scheme) -> np.ndarray:
-    size = block.rows // 2
+def _half_sample_statistics(measure: Measure, block: Block, null: PermutationNull) -> np.ndarray:
+    size = block.n_rows // 2
     if size < measure.min_rows:
         return np.empty(0)
-    if scheme.block_size is None:
-        # Sorted rows give the same halves in any row order.
-        values, scheme = block.values[:, np.lexsort(block.values)], Scheme(scheme.seed)
+    if isinstance(null, Restricted) and null.block_size > 1:
+        values, null = block.values, Restricted(null.seed, block_size=null.block_size)
     else:
-        values, scheme = block.values, Scheme(scheme.seed, block_size=scheme.block_size)
+        # Sorted rows give the same halves in any row order.
+        values, null = block.values[:, np.lexsort(block.values)], Exchangeable(null.seed)
     cost = measure.work(size, block.widest) + 100.0 * values.size
     count = _HALVES if cost < 2e7 else _HALVES // 4
     found = []
     for some in steps(count, cost):
-        rows = scheme.orders(block.rows, some.start, min(some.stop, count))[:, :size]
+        rows = null.permutations(block.n_rows, some.start, min(some.stop, count))[:, :size]
         starts = np.concatenate([[0], np.tile(block.widths, len(rows)).cumsum()])
         stacked = np.ascontiguousarray(values[:, rows].swapaxes(0, 1)).reshape(-1, size)
         halves, pairs = (

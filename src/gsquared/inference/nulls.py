@@ -1,71 +1,102 @@
-"""Which pairs share a null distribution, and a standard arrangement of the rows to permute.
+"""Permutation nulls: the ways in which rows may be rearranged if two variables are independent."""
 
-Starting from that arrangement makes a p-value the same in any row order.
-"""
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gsquared.dataset.design import Design
+from gsquared.inference.arranging import arranged, distinct_nulls
+from gsquared.inference.options import NullOptions
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
-from gsquared.numerics.arrays import Ints, Keys
-from gsquared.numerics.ranks import counts_below
+from gsquared.numerics.arrays import Flags, Ints, Keys, Rows
 from gsquared.numerics.shuffling import random_orders
-from gsquared.numerics.sorting import Sorted
-
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
-def follows_from_ties(measure: Measure, block: Block) -> bool:
-    return measure.rank_based and not (block.has_sets or measure.uses_row_order)
+@dataclass(frozen=True, eq=False)
+class PermutationNull(ABC):
+    """Permutation number k depends only on the seed, on k and on the rows' structure."""
 
+    seed: int
+    n_resamples: int | None = None
 
-def with_levels_by_size(block: Block) -> Block:
-    """Categories recoded so that their pattern of ties depends on neither labels nor row order."""
-    values = None
-    for column in np.flatnonzero(block.categorical):
-        codes = block.values[column].astype(np.int64)
-        if (np.diff(sizes := np.bincount(codes)) > 0).any():
-            values = block.values.copy() if values is None else values
-            values[column] = (-sizes).argsort(kind="stable").argsort()[codes]
-    return block if values is None else Block(values, block.starts, block.categorical)
+    @abstractmethod
+    def permutations(self, n_rows: int, start: int, stop: int) -> Rows:
+        """Those with these numbers, each as a row."""
 
+    @abstractmethod
+    def log_count(self, n_rows: int) -> float:
+        """The logarithm of how many permutations there are."""
 
-def distinct_nulls(measure: Measure, block: Block, pairs: Pairs) -> tuple[Pairs, Ints]:
-    """One pair to stand for each null distribution, and the index of each pair's null among those."""
-    if not follows_from_ties(measure, block):
+    def on_rows(self, kept: Flags | None) -> "PermutationNull":
+        return self
+
+    def distinct(self, measure: Measure, block: Block, pairs: Pairs) -> tuple[Pairs, Ints]:
+        """One pair to stand for each null distribution, and the index of each pair's among those."""
         return pairs, np.arange(pairs.size)
-    if measure.symmetric:
-        keys = _variable_keys(block)
-        pairs = pairs.turned(keys[pairs.x] > keys[pairs.y])
-    _, first, null_of = np.unique(_pair_keys(block, pairs), return_index=True, return_inverse=True)
-    return pairs.take(first), null_of
+
+    def to_permute(self, measure: Measure, block: Block, pairs: Pairs) -> tuple[Block, Pairs]:
+        return block.narrowed_to(pairs)
+
+    def _keys(self, start: int, stop: int) -> Keys:
+        return np.arange(self.seed + start, self.seed + stop, dtype=np.uint64)
 
 
-def arranged(measure: Measure, block: Block, pairs: Pairs) -> Block:
-    """The pairs as consecutive variables: each x in sorted order, and each y shuffled from that.
+class Exchangeable(PermutationNull):
+    """Any order of the rows is as likely as any other. Only this null has tables and formulas."""
 
-    Every null is put through the same orders. Without a shuffle of its own, all would share their luck.
-    """
-    keys = _pair_keys(block, pairs)
-    if not follows_from_ties(measure, block):
-        block, pairs = block.narrowed_to(pairs)
-        ranks = np.add.reduceat(counts_below(block.sorted), block.starts[:-1], dtype=np.uint64)
-        keys += np.einsum("ij,ij->i", ranks[pairs.x], ranks[pairs.y])
-    order = np.empty((2 * pairs.size, block.rows), np.int32)
-    order[0::2], order[1::2] = np.arange(block.rows), random_orders(keys, block.rows)
-    columns, starts = block.columns_of(pairs.interleaved())
-    if not block.has_sets:
-        return Block.of_sorted(Sorted(order, block.sorted.values[columns]), block.categorical[columns])
-    values = block.values[columns]
-    for variable, rows in zip(np.split(values, starts[1:-1]), order, strict=True):
-        variable[:, rows] = variable[:, np.lexsort(variable)]
-    return Block(values, starts, block.categorical[columns])
+    def permutations(self, n_rows: int, start: int, stop: int) -> Rows:
+        return random_orders(self._keys(start, stop), n_rows)
+
+    def log_count(self, n_rows: int) -> float:
+        return math.lgamma(n_rows + 1)
+
+    def distinct(self, measure: Measure, block: Block, pairs: Pairs) -> tuple[Pairs, Ints]:
+        return distinct_nulls(measure, block, pairs)
+
+    def to_permute(self, measure: Measure, block: Block, pairs: Pairs) -> tuple[Block, Pairs]:
+        if measure.uses_row_order:
+            return block.narrowed_to(pairs)
+        return arranged(measure, block, pairs), Pairs.consecutive(pairs.size)
 
 
-def _variable_keys(block: Block) -> Keys:
-    return (block.ties.key + block.categorical)[block.starts[:-1]]
+@dataclass(frozen=True, eq=False)
+class Restricted(PermutationNull):
+    """Runs of `block_size` rows move as units, and only within their stratum."""
+
+    block_size: int = 1
+    strata: Ints | None = None  # a code for each row
+
+    def on_rows(self, kept: Flags | None) -> "Restricted":
+        return self if kept is None or self.strata is None else replace(self, strata=self.strata[kept])
+
+    def permutations(self, n_rows: int, start: int, stop: int) -> Rows:
+        grouped, unit_of_row, stratum_of_unit = self._units(n_rows)
+        n_units = len(stratum_of_unit)
+        moved = (random_orders(self._keys(start, stop), n_units) + stratum_of_unit * n_units).argsort(axis=1)
+        sizes = np.bincount(unit_of_row)
+        shifts = (sizes.cumsum() - sizes)[moved] - (sizes[moved].cumsum(axis=1) - sizes[moved])
+        sources = np.repeat(shifts.ravel(), sizes[moved].ravel()).reshape(-1, n_rows) + np.arange(n_rows)
+        permutations = np.empty(sources.shape, np.int32)
+        permutations[:, grouped] = grouped[sources]
+        return permutations
+
+    def log_count(self, n_rows: int) -> float:
+        return sum(math.lgamma(units + 1) for units in np.bincount(self._units(n_rows)[2]))
+
+    def _units(self, n_rows: int) -> tuple[Ints, Ints, Ints]:
+        """The rows grouped by stratum, the unit of each of those, and each unit's stratum."""
+        strata = np.zeros(n_rows, np.int64) if self.strata is None else self.strata
+        grouped = strata.argsort(kind="stable")
+        stratum = strata[grouped]
+        opens_unit = (np.arange(n_rows) - stratum.searchsorted(stratum)) % min(self.block_size, n_rows) == 0
+        return grouped, opens_unit.cumsum() - 1, stratum[opens_unit]
 
 
-def _pair_keys(block: Block, pairs: Pairs) -> Keys:
-    keys = _variable_keys(block)
-    return keys[pairs.x] * _ODD + keys[pairs.y]
+def permutation_null(design: Design, options: NullOptions) -> PermutationNull:
+    """The null of the measure's ordinary test."""
+    if design.strata is None and options.block_size in (None, 1):
+        return Exchangeable(options.seed, options.n_resamples)
+    return Restricted(options.seed, options.n_resamples, options.block_size or 1, design.strata)

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gsquared.inference.effort import Effort
-from gsquared.inference.nulls import arranged, distinct_nulls, with_levels_by_size
-from gsquared.inference.scheme import MAX_RESAMPLES, Scheme
+from gsquared.inference.arranging import with_levels_by_size
+from gsquared.inference.budget import PermutationBudget
+from gsquared.inference.nulls import PermutationNull
+from gsquared.inference.options import MAX_RESAMPLES
 from gsquared.inference.tails import log_floor, log_tail
 from gsquared.measures.block import THE_PAIR, Block, Pairs
 from gsquared.measures.protocol import Measure
@@ -31,66 +32,63 @@ class Tally(NamedTuple):
     log_tail: Floats  # the extrapolated log p-value if there were no hits; otherwise 0
 
 
-def bar_to_match(measure: Measure, rows: int, statistic: Floats) -> Floats:
+def threshold_to_match(measure: Measure, rows: int, statistic: Floats) -> Floats:
     """The evidence that a permutation must reach. One that ties with the data, up to rounding, counts."""
     relative, absolute = measure.rounding(rows)
     evidence = measure.evidence(statistic)
     return evidence - relative * np.abs(evidence) - absolute
 
 
-def simulate(measure: Measure, block: Block, scheme: Scheme, most: int = MAX_RESAMPLES) -> Floats:
+def simulate(measure: Measure, block: Block, null: PermutationNull, most: int = MAX_RESAMPLES) -> Floats:
     """The evidence under as many permutations of a block's one pair as its test may take."""
-    count = min(scheme.n_resamples or Effort(1, block.rows).draws(measure, block.rows, block.widest), most)
-    block, pair = to_permute(measure, with_levels_by_size(block), THE_PAIR, scheme)
-    return draw(measure, measure.prepare(block), block, pair, scheme, slice(0, count))[0]
+    count = min(
+        null.n_resamples or PermutationBudget(1, block.n_rows).draws(measure, block.n_rows, block.widest),
+        most,
+    )
+    block, pair = null.to_permute(measure, with_levels_by_size(block), THE_PAIR)
+    return draw(measure, measure.prepare(block), block, pair, null, slice(0, count))[0]
 
 
 def tally(
     measure: Measure,
     block: Block,
     pairs: Pairs,
-    bars: Floats,
-    scheme: Scheme,
+    thresholds: Floats,
+    null: PermutationNull,
     most_draws: int,
     enough_hits: int,
 ) -> Tally:
     """Permute each pair until it has `enough_hits` or `most_draws`."""
     block = with_levels_by_size(block)
-    nulls, null_of = (
-        distinct_nulls(measure, block, pairs) if scheme.exchangeable else (pairs, np.arange(pairs.size))
-    )
+    nulls, null_of = null.distinct(measure, block, pairs)
     result = Tally(np.zeros(pairs.size, np.int64), np.zeros(pairs.size, np.int64), np.zeros(pairs.size))
-    cost = measure.work(block.rows, block.widest)
-    size = max(int(_ELEMENTS / max(most_draws, 4 * block.widest * block.rows, cost / 5)), 1)
+    cost = measure.work(block.n_rows, block.widest)
+    size = max(int(_ELEMENTS / max(most_draws, 4 * block.widest * block.n_rows, cost / 5)), 1)
     by_null = null_of.argsort(kind="stable")
     bounds = null_of[by_null].searchsorted(np.arange(0, nulls.size + size, size))
     for chunk, first in enumerate(range(0, nulls.size, size)):
         active = by_null[bounds[chunk] : bounds[chunk + 1]]
-        local, local_nulls = to_permute(measure, block, nulls.take(slice(first, first + size)), scheme)
+        local, local_nulls = null.to_permute(measure, block, nulls.take(slice(first, first + size)))
         prepared, local_null_of = measure.prepare(local), null_of - first
         draws = np.empty((local_nulls.size, most_draws))
         least = _ROUND_NANOSECONDS / (cost * local_nulls.size)
         for span in _rounds(most_draws, first=max(enough_hits, least)):
             needed = np.flatnonzero(np.bincount(local_null_of[active]))
-            draws[needed, span] = draw(measure, prepared, local, local_nulls.take(needed), scheme, span)
-            _count_hits(draws, local_null_of, bars, active, span.stop, enough_hits, result.hits, result.draws)
+            draws[needed, span] = draw(measure, prepared, local, local_nulls.take(needed), null, span)
+            _count_hits(
+                draws, local_null_of, thresholds, active, span.stop, enough_hits, result.hits, result.draws
+            )
             active = active[result.hits[active] < enough_hits]
             if not len(active):
                 break
         beyond = active[result.hits[active] == 0]
-        if len(beyond) and scheme.n_resamples is None:
+        if len(beyond) and null.n_resamples is None:
             needed, which = np.unique(local_null_of[beyond], return_inverse=True)
             result.log_tail[beyond] = np.maximum(
-                log_tail(np.sort(draws[needed]), which, bars[beyond], measure.tail_root),
+                log_tail(np.sort(draws[needed]), which, thresholds[beyond], measure.tail_root),
                 log_floor(measure, block, pairs.take(beyond), most_draws),
-            ).clip(-scheme.log_order_count(block.rows))
+            ).clip(-null.log_count(block.n_rows))
     return result
-
-
-def to_permute(measure: Measure, block: Block, pairs: Pairs, scheme: Scheme) -> tuple[Block, Pairs]:
-    if scheme.exchangeable and not measure.uses_row_order:
-        return arranged(measure, block, pairs), Pairs.consecutive(pairs.size)
-    return block.narrowed_to(pairs)
 
 
 def parts_of(span: slice, rows: int, nanoseconds_each: float) -> list[slice]:
@@ -99,14 +97,16 @@ def parts_of(span: slice, rows: int, nanoseconds_each: float) -> list[slice]:
     return [slice(first, min(first + size, span.stop)) for first in range(span.start, span.stop, size)]
 
 
-def draw(measure: Measure, prepared: Any, block: Block, pairs: Pairs, scheme: Scheme, span: slice) -> Floats:
-    """The evidence of each pair under this span of the scheme's permutations."""
+def draw(
+    measure: Measure, prepared: Any, block: Block, pairs: Pairs, null: PermutationNull, span: slice
+) -> Floats:
+    """The evidence of each pair under this span of the null's permutations."""
 
     def evaluate(part: slice) -> Floats:
-        orders = scheme.orders(block.rows, part.start, part.stop)
-        return evaluate_in_steps(measure, prepared, block.rows, pairs, orders, block.widest)
+        orders = null.permutations(block.n_rows, part.start, part.stop)
+        return evaluate_in_steps(measure, prepared, block.n_rows, pairs, orders, block.widest)
 
-    parts = parts_of(span, block.rows, measure.work(block.rows, block.widest) * pairs.size)
+    parts = parts_of(span, block.n_rows, measure.work(block.n_rows, block.widest) * pairs.size)
     return measure.evidence(np.concatenate(shared_map(evaluate, parts), axis=1))
 
 
@@ -124,11 +124,23 @@ def _whole_rounds(draws: float) -> int:
 
 @kernel
 def _count_hits(
-    draws: Floats, null_of: Ints, bars: Floats, active: Ints, drawn: int, enough: int, hits: Ints, seen: Ints
+    draws: Floats,
+    null_of: Ints,
+    thresholds: Floats,
+    active: Ints,
+    drawn: int,
+    enough: int,
+    hits: Ints,
+    seen: Ints,
 ) -> None:
     for pair in active:
-        null, bar, found, position = draws[null_of[pair]], bars[pair], hits[pair], seen[pair]
+        drawn_values, threshold, found, position = (
+            draws[null_of[pair]],
+            thresholds[pair],
+            hits[pair],
+            seen[pair],
+        )
         while position < drawn and found < enough:
-            found += not null[position] < bar  # an undefined draw counts against the pair
+            found += not drawn_values[position] < threshold  # an undefined draw counts against the pair
             position += 1
         hits[pair], seen[pair] = found, position

@@ -25,11 +25,11 @@ def come_in_groups(block: Block, pairs: Pairs) -> Flags:
     if block.has_sets or not pairs.size:
         return found
     distinct, largest = block.ties.distinct, block.ties.largest
-    tied = (distinct >= _FEWEST_GROUPS) & (distinct <= 0.75 * (block.rows - largest + 1))
+    tied = (distinct >= _FEWEST_GROUPS) & (distinct <= 0.75 * (block.n_rows - largest + 1))
     numeric = ~block.categorical[pairs.x] & ~block.categorical[pairs.y]
     for way in pairs, pairs.swapped():
         if len(which := np.flatnonzero(tied[way.x] & numeric)):
-            scores, edges = block.scores, np.empty(block.rows + 1, np.int32)
+            scores, edges = block.scores, np.empty(block.n_rows + 1, np.int32)
             _find(*block.sorted, scores.by_row, scores.variance, which, *way, edges, found)
     return found
 

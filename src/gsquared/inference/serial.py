@@ -17,7 +17,7 @@ def autocorrelated(block: Block) -> Flags:
     """For each variable, whether any of its columns is strongly correlated with its own previous row."""
     found = np.empty(len(block.values), np.bool_)
     # The median of up to 63 evenly spread values is near enough.
-    sample = np.sort(block.values[:, :: block.rows // 63 + 1])
+    sample = np.sort(block.values[:, :: block.n_rows // 63 + 1])
     _find(block.values, sample[np.arange(len(sample)), (sample == sample).sum(axis=1) // 2], found)
     return np.logical_or.reduceat(found & ~block.categorical, block.starts[:-1])
 

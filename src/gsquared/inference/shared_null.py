@@ -5,10 +5,10 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from gsquared.inference.effort import Effort
-from gsquared.inference.nulls import follows_from_ties
-from gsquared.inference.permutation import Tally, bar_to_match, draw, parts_of, to_permute
-from gsquared.inference.scheme import Scheme
+from gsquared.inference.arranging import follows_from_ties
+from gsquared.inference.budget import PermutationBudget
+from gsquared.inference.nulls import PermutationNull
+from gsquared.inference.permutation import Tally, draw, parts_of, threshold_to_match
 from gsquared.inference.tails import log_tail
 from gsquared.measures.block import THE_PAIR, Block, Pairs
 from gsquared.measures.protocol import Measure
@@ -18,22 +18,24 @@ from gsquared.numerics.sharing import shared_map
 _FEWEST_PAIRS = 16
 
 
-def sharing_pairs(measure: Measure, block: Block, pairs: Pairs, effort: Effort) -> Flags:
-    if effort.pairs < _FEWEST_PAIRS or block.rows != effort.rows or not follows_from_ties(measure, block):
+def sharing_pairs(measure: Measure, block: Block, pairs: Pairs, budget: PermutationBudget) -> Flags:
+    if budget.pairs < _FEWEST_PAIRS or block.n_rows != budget.rows or not follows_from_ties(measure, block):
         return np.zeros(pairs.size, np.bool_)
     untied = measure.nearly_untied(block) & ~block.categorical
     return untied[pairs.x] & untied[pairs.y]
 
 
-def shared_tally(measure: Measure, statistic: Floats, scheme: Scheme, effort: Effort) -> Tally:
+def shared_tally(
+    measure: Measure, statistic: Floats, null: PermutationNull, budget: PermutationBudget
+) -> Tally:
     with _LOOKING_UP:
-        simulation = _simulation(effort.job, effort.shared_draws(measure))
-    null = simulation.result(measure, effort.rows, scheme)
-    bars = bar_to_match(measure, effort.rows, statistic)
-    hits = len(null) - null.searchsorted(bars)
-    tail = log_tail(null[None], np.zeros(len(bars), np.int64), bars, measure.tail_root)
-    tail = np.where(hits, 0.0, tail.clip(-scheme.log_order_count(effort.rows)))
-    return Tally(hits, np.full(len(bars), len(null)), tail)
+        simulation = _simulation(budget.job, budget.shared_draws(measure))
+    draws = simulation.result(measure, budget.rows, null)
+    thresholds = threshold_to_match(measure, budget.rows, statistic)
+    hits = len(draws) - draws.searchsorted(thresholds)
+    tail = log_tail(draws[None], np.zeros(len(thresholds), np.int64), thresholds, measure.tail_root)
+    tail = np.where(hits, 0.0, tail.clip(-null.log_count(budget.rows)))
+    return Tally(hits, np.full(len(thresholds), len(draws)), tail)
 
 
 class _Simulation:
@@ -45,11 +47,11 @@ class _Simulation:
         self._parts: dict[int, Floats] = {}
         self._sorted: Floats | None = None
 
-    def result(self, measure: Measure, rows: int, scheme: Scheme) -> Floats:
+    def result(self, measure: Measure, rows: int, null: PermutationNull) -> Floats:
         if self._sorted is not None:
             return self._sorted
         untied = Block.of_columns(np.tile(np.arange(1.0, rows + 1), (2, 1)))
-        block, pair = to_permute(measure, untied, THE_PAIR, scheme)
+        block, pair = null.to_permute(measure, untied, THE_PAIR)
         prepared, parts = measure.prepare(block), parts_of(self._span, rows, measure.nanoseconds(rows))
 
         def fill(wait: bool, part: slice) -> None:
@@ -57,7 +59,7 @@ class _Simulation:
             if lock.acquire(wait):
                 try:
                     if part.start not in self._parts:
-                        self._parts[part.start] = draw(measure, prepared, block, pair, scheme, part)[0]
+                        self._parts[part.start] = draw(measure, prepared, block, pair, null, part)[0]
                 finally:
                     lock.release()
 

@@ -38,14 +38,14 @@ def log_floor(measure: Measure, block: Block, pairs: Pairs, draws: int) -> Float
     """The least log p-value that extrapolation may give each pair: 0 if the draws are too few for any."""
     largest = np.maximum.reduceat(block.ties.largest, block.starts[:-1])
     rare = np.maximum(np.minimum.reduceat(measure.influential_rows(block), block.starts[:-1]), 1.0)
-    seen = draws * rare[pairs.x] * rare[pairs.y] >= _MEETINGS * block.rows
+    seen = draws * rare[pairs.x] * rare[pairs.y] >= _MEETINGS * block.n_rows
     # Shuffling equal values among themselves changes nothing, so at least that many orders match the data.
     tied = np.where(block.widths == 1, largest, 1)
     return np.where(
-        seen, gammaln(np.maximum(tied[pairs.x], tied[pairs.y]) + 1) - gammaln(block.rows + 1), 0.0
+        seen, gammaln(np.maximum(tied[pairs.x], tied[pairs.y]) + 1) - gammaln(block.n_rows + 1), 0.0
     )
 
 
-def rows_to_pull_in(rows: int, draws: int) -> int:
-    """So many sharing each end of a column meet those of another often enough in these draws."""
+def rows_to_winsorise(rows: int, draws: int) -> int:
+    """How many values to winsorise in each tail, for extremes of x and y to coincide in ten or more draws."""
     return min(math.isqrt(4 * _MEETINGS * rows // draws) + 1, rows // 4)

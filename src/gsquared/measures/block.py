@@ -8,7 +8,7 @@ import numpy as np
 
 from gsquared.numerics.arrays import Flags, Floats, Ints
 from gsquared.numerics.lazy import lazy
-from gsquared.numerics.scores import Scores, normal_scores
+from gsquared.numerics.scores import NormalScores, normal_scores
 from gsquared.numerics.sorting import Sorted, Ties, sort_columns, tie_patterns, unsorted
 
 
@@ -71,7 +71,7 @@ class Block:
         return cls(unsorted(columns), np.arange(len(categorical) + 1), categorical, columns)
 
     @property
-    def rows(self) -> int:
+    def n_rows(self) -> int:
         return self.values.shape[1]
 
     @property
@@ -101,7 +101,7 @@ class Block:
         return tie_patterns(self.sorted.values)
 
     @lazy
-    def scores(self) -> Scores:
+    def scores(self) -> NormalScores:
         return normal_scores(self.sorted)
 
     @lazy
@@ -112,11 +112,11 @@ class Block:
             return None
         if self.has_sets:
             present = np.logical_and.reduceat(present, self.starts[:-1])
-        words = np.pad(present, ((0, 0), (0, -self.rows % 64)))
+        words = np.pad(present, ((0, 0), (0, -self.n_rows % 64)))
         return np.packbits(words, axis=1, bitorder="little").view(np.int64)
 
-    def clipped(self, count: int) -> "Block":
-        """With the `count` least and greatest numbers of each column pulled in to the next."""
+    def winsorised(self, count: int) -> "Block":
+        """With the `count` least and greatest numbers of each column replaced by the next."""
         ordered = self.sorted.values
         pulled = self.values.clip(ordered[:, [count]], ordered[:, [-1 - count]])
         return Block(np.where(self.categorical[:, None], self.values, pulled), self.starts, self.categorical)

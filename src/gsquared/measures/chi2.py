@@ -49,7 +49,7 @@ class ChiSquared(Measure[Binned]):
         return 1e-10, 1e-13 * rows
 
     def prepare(self, block: Block) -> Binned:
-        bins = self._bins_for(block.rows)
+        bins = self._bins_for(block.n_rows)
         binned = Binned(np.empty(block.values.shape, np.uint8), np.zeros((block.size, bins)))
         _bin(*block.sorted, *binned)
         return binned
@@ -64,7 +64,7 @@ class ChiSquared(Measure[Binned]):
         sizes = self.prepare(block).sizes
         steps, smallest = (sizes > 0).sum(axis=1) - 1, sizes.min(axis=1, where=sizes > 0, initial=np.inf)
         freedom = steps[pairs.x] * steps[pairs.y]
-        full = smallest[pairs.x] * smallest[pairs.y] >= _FORMULA_ROWS_PER_CELL * block.rows
+        full = smallest[pairs.x] * smallest[pairs.y] >= _FORMULA_ROWS_PER_CELL * block.n_rows
         return np.where(full & (freedom >= _FORMULA_FREEDOM), chdtrc(freedom, statistic), np.nan)
 
     def _bins_for(self, rows: int) -> int:

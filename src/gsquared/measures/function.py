@@ -58,7 +58,7 @@ class FunctionMeasure(Measure[Block]):
         return block
 
     def evaluate(self, prepared: Block, pairs: Pairs, orders: Rows | None) -> Floats:
-        own = np.arange(prepared.rows)
+        own = np.arange(prepared.n_rows)
         result = np.empty((pairs.size, 1 if orders is None else len(orders)))
         for pair, (x, y) in enumerate(zip(*pairs, strict=True)):
             for draw, order in enumerate([own] if orders is None else orders):

@@ -63,7 +63,7 @@ class HHG(Measure[Block | Lines]):
         if block.has_sets:
             return block
         order, values = block.sorted
-        ordered = np.empty((block.size, block.rows + 2))
+        ordered = np.empty((block.size, block.n_rows + 2))
         ordered[:, 0], ordered[:, -1] = -np.inf, np.inf
         np.divide(values, 2, out=ordered[:, 1:-1])  # so that no distance overflows
         return Lines(order, inverted(order), ordered)

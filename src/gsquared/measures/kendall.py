@@ -41,7 +41,7 @@ class Kendall(Measure[Runs]):
         """The normal curve with the exact variance under ties. Tau's tails are Spearman's, to first order."""
         from scipy.special import erfc
 
-        n, runs = float(block.rows), find_runs(block.sorted)
+        n, runs = float(block.n_rows), find_runs(block.sorted)
         # Over the signs of the differences between rows: their squares, and the products that share a row.
         squares = 2.0 * runs.start.sum(axis=1, dtype=np.int64)
         shared = ((2 * runs.middle() - n - 1) ** 2).sum(axis=1) / squares - 1

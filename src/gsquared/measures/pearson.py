@@ -52,7 +52,7 @@ class Pearson(Measure[Standardiser]):
 
         pvalues = np.full(pairs.size, np.nan)
         holds = normal_theory_holds(self.prepare(block), pairs)
-        shape = block.rows / 2 - 1
+        shape = block.n_rows / 2 - 1
         pvalues[holds] = 2 * betainc(shape, shape, (1 - np.abs(statistic[holds])) / 2)
         return pvalues
 

@@ -14,6 +14,9 @@ from gsquared.numerics.arrays import Flags, Floats, Rows
 Prepared = TypeVar("Prepared")
 
 MOST_NAMED = 8
+# Further columns of a screen, each with its kind: float; the labels that its codes stand for; or, under a
+# name that starts with x or y, list, for MOST_NAMED positions in that set, padded with -1.
+ColumnKinds = dict[str, type | tuple[str, ...]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,84 +50,18 @@ class Measure(ABC, Generic[Prepared]):
     min_rows, max_rows : int, default 5 and no limit
     """
 
+    # What it is called.
+
     name: ClassVar[str]
     good_for: ClassVar[str] = "Your own statistic"
     cost: ClassVar[str] = "unknown"
-    bounds: ClassVar[tuple[float, float]] = -math.inf, math.inf
-    takes_sets: ClassVar[Literal["neither", "x", "both"]] = "neither"
-    converges: ClassVar[bool] = True
-    # It reads `Block.sorted`, so a screen should sort each column once beforehand.
-    sorts: ClassVar[bool] = True
-    # The columns that `describe` adds to a screen: float; the labels that a column of codes stands for; or,
-    # under a name that starts with x or y, list, for MOST_NAMED positions in that set, padded with -1.
-    details: ClassVar[dict[str, type | tuple[str, ...]]] = {}
-    # The columns that `explain` adds, in the same way. They cost time only for the pairs that a screen keeps.
-    explanations: ClassVar[dict[str, type | tuple[str, ...]]] = {}
-    # How a p-value from `known_pvalues` is reported.
-    known_null: ClassVar[str] = "formula"
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         if not hasattr(cls, "name"):
             cls.name = cls.__name__.lower()
 
-    @property
-    def symmetric(self) -> bool:
-        return True
-
-    @property
-    def signed(self) -> bool:
-        return False
-
-    @property
-    def rank_based(self) -> bool:
-        return False
-
-    @property
-    def takes_categories(self) -> bool:
-        return False
-
-    @property
-    def uses_row_order(self) -> bool:
-        return False
-
-    @property
-    def has_shapes(self) -> bool:
-        return "shape" in self.explanations
-
-    @property
-    def light_ties(self) -> float:
-        """The share of the rows that one value may hold, for a rank-based null to be as without ties."""
-        return 0.0
-
-    @property
-    def tail_root(self) -> int:
-        """The root whose null tail falls at least exponentially: 2 for the likes of r^2, and 1 for r."""
-        return 2
-
-    @property
-    def min_rows(self) -> int:
-        return 5
-
-    @property
-    def max_rows(self) -> int:
-        """Beyond this a pair would take too long or too much memory, and is refused."""
-        return 2**31 - 1
-
-    def nanoseconds(self, rows: int) -> float:
-        """Roughly what one pair costs in a large batch. It sizes tiles and simulations."""
-        return 100 + 10.0 * rows
-
-    def set_nanoseconds(self, rows: int, width: int) -> float:
-        """The same for sets of `width` columns. By default it allows for comparing every two rows."""
-        return self.nanoseconds(rows) + 0.15 * width * rows**2
-
-    def work(self, rows: int, width: int) -> float:
-        return self.nanoseconds(rows) if width == 1 else self.set_nanoseconds(rows, width)
-
-    def rounding(self, rows: int) -> tuple[float, float]:
-        """The relative and absolute error within which two values of the statistic count as equal."""
-        return 1e-10, 1e-13
+    # Scoring.
 
     @abstractmethod
     def prepare(self, block: Block) -> Prepared:
@@ -142,6 +79,68 @@ class Measure(ABC, Generic[Prepared]):
         Several threads may call this at once, so it must leave `prepared` unchanged.
         """
 
+    # What the statistic is like.
+
+    bounds: ClassVar[tuple[float, float]] = -math.inf, math.inf
+    converges: ClassVar[bool] = True
+
+    @property
+    def symmetric(self) -> bool:
+        return True
+
+    @property
+    def signed(self) -> bool:
+        return False
+
+    @property
+    def rank_based(self) -> bool:
+        return False
+
+    @property
+    def uses_row_order(self) -> bool:
+        return False
+
+    def evidence(self, statistic: Floats) -> Floats:
+        """The statistic on a scale where more means more dependent."""
+        return np.abs(statistic) if self.signed else statistic
+
+    def rounding(self, rows: int) -> tuple[float, float]:
+        """The relative and absolute error within which two values of the statistic count as equal."""
+        return 1e-10, 1e-13
+
+    # What it can be given.
+
+    takes_sets: ClassVar[Literal["neither", "x", "both"]] = "neither"
+
+    @property
+    def takes_categories(self) -> bool:
+        return False
+
+    @property
+    def min_rows(self) -> int:
+        return 5
+
+    @property
+    def max_rows(self) -> int:
+        """Beyond this a pair would take too long or too much memory, and is refused."""
+        return 2**31 - 1
+
+    def objections(self, block: Block) -> dict[int, str]:
+        """Variables that this measure cannot use for a reason of its own, each with that reason.
+
+        A reason continues a sentence that starts with the variable's name.
+        """
+        return {}
+
+    # What it reports beside the statistic.
+
+    details: ClassVar[ColumnKinds] = {}
+    explanations: ClassVar[ColumnKinds] = {}  # these cost time only for the pairs that a screen keeps
+
+    @property
+    def has_shapes(self) -> bool:
+        return "shape" in self.explanations
+
     def describe(self, prepared: Prepared, pairs: Pairs) -> dict[str, Any]:
         """An array for "statistic", and one for each of `details`."""
         return {"statistic": self.evaluate(prepared, pairs, None)[:, 0]}
@@ -152,33 +151,51 @@ class Measure(ABC, Generic[Prepared]):
         """An array for each of `explanations`, given what `describe` found and which pairs are related."""
         return {}
 
-    def objections(self, block: Block) -> dict[int, str]:
-        """Variables that this measure cannot use for a reason of its own, each with that reason.
+    # Its null distribution.
 
-        A reason continues a sentence that starts with the variable's name.
-        """
-        return {}
+    known_null: ClassVar[str] = "formula"  # how a p-value from `known_pvalues` is reported
+
+    def known_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
+        """P-values from a null distribution that holds far into the tail. NaN asks for permutations."""
+        return np.full(pairs.size, np.nan)
+
+    @property
+    def light_ties(self) -> float:
+        """The share of the rows that one value may hold, for a rank-based null to be as without ties."""
+        return 0.0
 
     def nearly_untied(self, block: Block) -> Flags:
         """For a rank-based measure, the columns whose ties are light enough to borrow the untied null."""
-        return block.ties.largest <= max(self.light_ties * block.rows, 1)
+        return block.ties.largest <= max(self.light_ties * block.n_rows, 1)
+
+    @property
+    def tail_root(self) -> int:
+        """The root whose null tail falls at least exponentially: 2 for the likes of r^2, and 1 for r."""
+        return 2
 
     def influential_rows(self, block: Block) -> Rows:
         """For each column, the fewest rows that can sway the statistic. Few make the null's tail jump.
 
         To a measure that sees values, those that share the least or the greatest can outweigh all the rest.
         """
-        uncommon = block.rows - block.ties.largest
+        uncommon = block.n_rows - block.ties.largest
         if self.rank_based:
             return uncommon
         ordered = block.sorted.values
         lowest, highest = ((ordered == ordered[:, [end]]).sum(axis=1, dtype=np.int32) for end in (0, -1))
         return np.minimum(uncommon, np.minimum(lowest, highest))
 
-    def known_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
-        """P-values from a null distribution that holds far into the tail. NaN asks for permutations."""
-        return np.full(pairs.size, np.nan)
+    # What it costs.
 
-    def evidence(self, statistic: Floats) -> Floats:
-        """The statistic on a scale where more means more dependent."""
-        return np.abs(statistic) if self.signed else statistic
+    sorts: ClassVar[bool] = True  # it reads `Block.sorted`, so a screen should sort each column beforehand
+
+    def nanoseconds(self, rows: int) -> float:
+        """Roughly what one pair costs in a large batch. It sizes tiles and simulations."""
+        return 100 + 10.0 * rows
+
+    def set_nanoseconds(self, rows: int, width: int) -> float:
+        """The same for sets of `width` columns. By default it allows for comparing every two rows."""
+        return self.nanoseconds(rows) + 0.15 * width * rows**2
+
+    def work(self, rows: int, width: int) -> float:
+        return self.nanoseconds(rows) if width == 1 else self.set_nanoseconds(rows, width)

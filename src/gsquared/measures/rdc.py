@@ -74,7 +74,7 @@ class RDC(Measure[Bases]):
         _, models, model_of = np.unique(block.ties.key, return_index=True, return_inverse=True)
         chosen = block.take(models).sorted
         ranks = np.take_along_axis(mid_ranks(chosen), chosen.order, axis=1)
-        vectors, counts = self._bases(ranks[:, None] / block.rows)
+        vectors, counts = self._bases(ranks[:, None] / block.n_rows)
         order, first = block.sorted.order, counts.cumsum() - counts
         return Bases(order, inverted(order), vectors, first[model_of], counts[model_of])
 
@@ -91,7 +91,7 @@ class RDC(Measure[Bases]):
         return np.sqrt(result.clip(0, 1))
 
     def _prepare_sets(self, block: Block) -> Bases:
-        ranks = np.split(mid_ranks(block.sorted) / block.rows, block.starts[1:-1])
+        ranks = np.split(mid_ranks(block.sorted) / block.n_rows, block.starts[1:-1])
         order = np.array([np.lexsort(columns) for columns in ranks], np.int32)
         bases = [self._bases(columns[None, :, rows]) for columns, rows in zip(ranks, order, strict=True)]
         vectors, counts = map(np.concatenate, zip(*bases, strict=True))

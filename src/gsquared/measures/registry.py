@@ -81,10 +81,10 @@ def get_measure(measure: MeasureLike, **options: Any) -> Measure:
     raise TypeError(f"measure must be a name such as 'g2', a Measure or a function, not {measure!r}.")
 
 
-def get_measures(measures: MeasureLike | Sequence[MeasureLike], **options: Any) -> list[Measure]:
+def get_measures(measures: MeasureLike | Sequence[MeasureLike], **options: Any) -> tuple[Measure, ...]:
     """One measure or several. Each option goes to those that have it, and one of them must."""
     if isinstance(measures, str) or not isinstance(measures, Sequence) or not measures:
-        return [get_measure(measures, **options)]  # type: ignore[arg-type]
+        return (get_measure(measures, **options),)  # type: ignore[arg-type]
     known = [set() if isinstance(each, Measure) else set(_options(get_measure(each))) for each in measures]
     known[0] |= options.keys() - set().union(*known)
     chosen = [
@@ -93,7 +93,7 @@ def get_measures(measures: MeasureLike | Sequence[MeasureLike], **options: Any) 
     ]
     if any(measure in chosen[:place] for place, measure in enumerate(chosen)):
         raise ValueError("Name each measure only once.")
-    return chosen
+    return tuple(chosen)
 
 
 _imported = cache(resolve_name)

@@ -43,13 +43,13 @@ class Xi(Measure[Runs]):
         return result
 
     def nearly_untied(self, block: Block) -> Flags:
-        return block.rows - block.ties.distinct <= _LIGHT_TIES * block.rows
+        return block.n_rows - block.ties.distinct <= _LIGHT_TIES * block.n_rows
 
     def known_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
         """A gamma curve with the null's variance and skewness. The usual normal one is too light."""
         from scipy.special import gammaincc
 
-        n, untied = block.rows, self.nearly_untied(block)
+        n, untied = block.n_rows, self.nearly_untied(block)
         holds = untied[pairs.x] & untied[pairs.y] & (n >= _FEWEST_ROWS_FOR_THEORY)
         deviation = math.sqrt((n - 2) * (4 * n - 7) / (10 * (n - 1) ** 2 * (n + 1)))
         shape, pvalues = 4 * n / _SKEWNESS**2, np.full(pairs.size, np.nan)

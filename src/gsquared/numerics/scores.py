@@ -12,15 +12,15 @@ from gsquared.numerics.sorting import Sorted, run_end
 _LARGEST_CACHED = 20_000
 
 
-class Scores(NamedTuple):
+class NormalScores(NamedTuple):
     by_row: Floats
     ordered: Floats
     variance: Floats  # of each column's scores: what is left of the normal's 1
 
 
-def normal_scores(columns: Sorted) -> Scores:
+def normal_scores(columns: Sorted) -> NormalScores:
     shape = columns.values.shape
-    scores = Scores(np.empty(shape), np.empty(shape), np.empty(shape[0]))
+    scores = NormalScores(np.empty(shape), np.empty(shape), np.empty(shape[0]))
     _assign(*columns, quantile_densities(shape[1]), *scores)
     return scores
 

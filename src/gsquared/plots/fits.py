@@ -6,10 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gsquared.api.ace import ACEFit, CDCFit
-from gsquared.api.observations import observe
+from gsquared.api.inputs import complete_pair
 from gsquared.api.pairs import IndependenceResult
 from gsquared.api.segmented import SegmentedFit, segmented_regression
-from gsquared.inference.permutation import simulate
 from gsquared.numerics.arrays import Floats
 from gsquared.plots.galleries import grid_of
 from gsquared.plots.scales import choose_scale
@@ -47,8 +46,8 @@ def transforms(fit: ACEFit | CDCFit, X: Any = None, y: Any = None, *, ax: Any = 
     elif X is None or y is None:
         raise ValueError("Give the data as well: transforms(fit, X, y).")
     else:
-        observed = observe(X, y)
-        columns, values = [*observed.columns[0], *observed.columns[1]], observed.block.values
+        observed = complete_pair(X, y)
+        columns, values = list(observed.columns), observed.block.values
         if values.shape != (len(fitted), fit.n):
             raise ValueError("X and y are not the data of this fit: their sizes differ.")
     if len(fitted) >= _MOST_PANELS:
@@ -86,8 +85,8 @@ def segmented(
     if fit is not None and options:
         raise TypeError(f"Give either a fit or {', '.join(options)}, not both.")
     fit = fit or segmented_regression(x, y, **options)
-    observed = observe(x, y)
-    columns, values = [side[0] for side in observed.columns], observed.block.values
+    observed = complete_pair(x, y)
+    columns, values = observed.columns, observed.block.values
     across, up = [choose_scale(*side, "linear") for side in zip(columns, values, strict=True)]
     ax = axes_for(ax)
     draw_points(ax, across, up)
@@ -126,10 +125,9 @@ def null_distribution(result: IndependenceResult, *, ax: Axes | None = None) -> 
         raise TypeError(
             f"null_distribution takes the result of independence_test, not {type(result).__name__}."
         )
-    if not result._tested:
+    if not (tested := result._tested):
         raise ValueError(f"There is no null distribution to draw: {result.note}.")
-    measure, block, scheme = result._tested
-    draws = simulate(measure, block, scheme, _MOST_DRAWS)
+    measure, draws = tested.measure, tested.null_draws(_MOST_DRAWS)
     draws, observed = draws[np.isfinite(draws)], float(measure.evidence(np.array(result.statistic)))
     # The bars keep a visible width however far out the observed value lies.
     low, high = min(draws.min(), observed), max(draws.max(), observed)
@@ -153,7 +151,6 @@ def null_distribution(result: IndependenceResult, *, ax: Axes | None = None) -> 
     ax.tick_params(labelsize=9)
     ax.set_xlabel(f"size of {measure.name}" if measure.signed else measure.name, **PLAIN)
     ax.set_ylabel(f"count in {len(draws):,} permutations")
-    set_title(
-        ax, f"Under independence{'' if scheme.strata is None else ' within strata'}:  p = {result.pvalue:.2g}"
-    )
+    within = "" if tested.dataset.design.strata is None else " within strata"
+    set_title(ax, f"Under independence{within}:  p = {result.pvalue:.2g}")
     return ax

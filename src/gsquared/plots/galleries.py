@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from gsquared.api.observations import observe
+from gsquared.api.inputs import complete_pair
 from gsquared.io.reading import as_table
 from gsquared.measures.g2.measure import G2
 from gsquared.measures.options import require_count
@@ -60,7 +60,8 @@ def gallery(
     measure = G2(**options)
     slices = [
         slice_pair(
-            observe(first.take([locate(x, first.names)]), second.take([locate(y, second.names)])), measure
+            complete_pair(first.take([locate(x, first.names)]), second.take([locate(y, second.names)])),
+            measure,
         )
         for x, y, _ in chosen
     ]

@@ -12,15 +12,13 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from PIL import Image
 
-from gsquared.api.observations import observe
-from gsquared.api.request import Request
 from gsquared.measures.g2.measure import G2
 from gsquared.plots.clustered import clustered_order, colour_scale
 from gsquared.plots.scales import Scale
 from gsquared.plots.scatter import draw_pair, slice_pair
 from gsquared.plots.style import axes_for
+from gsquared.screening.result import ScreenResult
 from gsquared.screening.runner import Runner
-from gsquared.tables.table import Table
 
 _INCHES, _DOTS_PER_INCH, _FONT = (2.9, 2.05), 180, 8
 _MOST_ROWS = 200_000  # a panel of a longer pair shows a random sample
@@ -35,21 +33,15 @@ class Picture:
     sampled: int | None
 
 
-def can_draw(request: Request, x: int, y: int) -> bool:
-    return bool(request.layout.block.widths[[x, y]].max() == 1)
+def can_draw(result: ScreenResult, x: int, y: int) -> bool:
+    return bool(result.dataset.block.widths[[x, y]].max() == 1)
 
 
-def pair_picture(request: Request, x: int, y: int) -> Picture:
-    block, measure = request.layout.block, request.measures[0]
-    columns = [column for table in request.layout.tables for column in table.columns]
-    values = block.values[block.starts[[x, y]]]
-    rows = np.flatnonzero(~np.isnan(values).any(axis=0))
-    if sampled := len(rows) > _MOST_ROWS:
-        rows = np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False)
-    first, second = (
-        Table((columns[block.starts[at]],), row[None, rows]) for at, row in zip((x, y), values, strict=True)
-    )
-    sliced = slice_pair(observe(first, second), measure if isinstance(measure, G2) else G2())
+def pair_picture(result: ScreenResult, x: int, y: int) -> Picture:
+    pair, measure = result.dataset.take(np.array([x, y])).complete(), result.options.measure
+    if sampled := pair.n_rows > _MOST_ROWS:
+        pair = pair.on_rows(np.random.default_rng(0).permutation(pair.n_rows) < _MOST_ROWS)
+    sliced = slice_pair(pair, measure if isinstance(measure, G2) else G2())
     figure = Figure(_INCHES, _DOTS_PER_INCH, facecolor="white")
     figure.set_layout_engine("none")
     canvas, ax = FigureCanvasAgg(figure), axes_for(figure.add_axes((0.16, 0.13, 0.78, 0.84)))
@@ -74,20 +66,20 @@ def pair_picture(request: Request, x: int, y: int) -> Picture:
     return Picture(*scales, base64.b64encode(png.getvalue()).decode(), _MOST_ROWS if sampled else None)
 
 
-def heat_cells(request: Request, favoured: list[int]) -> dict[str, Any] | None:
+def heat_cells(result: ScreenResult, runner: Runner, favoured: list[int]) -> dict[str, Any] | None:
     """A clustered map of all the variables or, if they are too many, of the first of `favoured`."""
-    block, measure = request.layout.block, request.measures[0]
-    most = min(int((_MAP_NANOSECONDS / measure.nanoseconds(block.rows)) ** 0.5), _MOST_IN_MAP)
+    block, measure = result.dataset.block, result.options.measure
+    most = min(int((_MAP_NANOSECONDS / measure.nanoseconds(block.n_rows)) ** 0.5), _MOST_IN_MAP)
     chosen = np.arange(block.size) if block.size <= most else np.array(list(dict.fromkeys(favoured))[:most])
     if len(chosen) < 3 or (block.has_sets and measure.takes_sets != "both"):
         return None
-    square = Runner(request.runner.executor).square(measure, block.take(chosen))
+    square = Runner(runner.executor).square(measure, result.dataset.take(chosen))
     order = clustered_order(square)
     square = square[np.ix_(order, order)]
     scale = colour_scale(square)
     colours = scale.to_rgba(square)
     return {
-        "names": [request.layout.names[at] for at in chosen[order]],
+        "names": [result.dataset.names[at] for at in chosen[order]],
         "rows": [
             [(to_hex(colour), value, colour[:3].mean() < 0.55) for colour, value in zip(*row, strict=True)]
             for row in zip(colours, square.tolist(), strict=True)

@@ -1,14 +1,11 @@
 """A screen as one HTML page that needs nothing else."""
 
-import inspect
 import math
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -17,19 +14,21 @@ from markupsafe import Markup
 
 from gsquared import __version__
 from gsquared.api import summary
-from gsquared.api.request import HEAD_ROWS, Outcome, Request
-from gsquared.api.screens import PathLike, like, requested, screen
+from gsquared.api.screens import PathLike, screen
 from gsquared.inference.corrections import DISCOVERY_LEVEL
 from gsquared.inference.repeats import REPEATS_NOTE
 from gsquared.inference.serial import SERIAL_NOTE
 from gsquared.io.writing import atomic_path, check_output
 from gsquared.measures.shapes import SHAPES
+from gsquared.messages import Spelling, in_python, worded
 from gsquared.plots.panels import can_draw, heat_cells, pair_picture
 from gsquared.plots.style import shortened
-from gsquared.screening.scoring import Scores, identities, joined, rows_of
-from gsquared.screening.selection import Keep, ranking
-from gsquared.screening.views import View
+from gsquared.screening.pair_scores import PairScores
+from gsquared.screening.result import ScreenResult
+from gsquared.screening.runner import Runner
+from gsquared.screening.selection import Selection
 
+HEAD_ROWS = 2000
 _MOST_TABLE_ROWS = 9000  # with the leaders of each shape
 _LEADING, _OF_EACH_SHAPE = 8, 4
 _LONGEST_NAME, _LONGEST_REMARK, _MOST_REMARKS = 200, 2000, 100
@@ -68,57 +67,62 @@ def report(
         What `screen` returns.
     """
     check_output(path, (".html", ".htm"))
-    call = inspect.signature(screen).bind(table, target, **options)
     shown = [_argument(table, "table")]
     shown += [f"{name}={_argument(value, name)}" for name, value in ({"target": target} | options).items()]
     command = f"gs.screen({', '.join(text for text in shown if text != 'target=None')})"
-    call.apply_defaults()
-    with requested(SimpleNamespace(**call.arguments)) as request:
-        request = replace(request, summarise=True)
-        outcome = request.run()
-        named = Path(table).name if isinstance(table, str | os.PathLike) else "a table"
-        write_report(path, request, outcome, title or f"Relationships in {named}", command)
-    return None if outcome.frame is None or request.output else like(table, outcome.frame)
+    named = Path(table).name if isinstance(table, str | os.PathLike) else "a table"
+    write = partial(write_report, path, title=title or f"Relationships in {named}", command=command)
+    return screen(table, target, _on_summary=write, **options)
 
 
-def write_report(path: PathLike, request: Request, outcome: Outcome, title: str, command: str) -> None:
-    layout, totals, overview = request.layout, outcome.totals, outcome.overview
-    sections = list(_sections(request, outcome))
-    drawn = cache(partial(pair_picture, request))
+def write_report(
+    path: PathLike,
+    result: ScreenResult,
+    runner: Runner,
+    *,
+    title: str,
+    command: str,
+    spelling: Spelling = in_python,
+) -> None:
+    dataset, totals, overview = result.dataset, result.totals, result.overview
+    sections = list(_sections(result))
+    drawn = cache(partial(pair_picture, result))
     for section in sections:
         section["panels"] = [row | {"picture": drawn(row["x"], row["y"])} for row in section["pairs"]]
     favoured = [row[side] for section in sections for row in section["pairs"] for side in "xy"]
     if overview:
         strongest = overview.examples(None, 200)
-        favoured += np.column_stack([strongest["x"], strongest["y"]]).ravel().tolist()
-    table = _table(request, outcome)
-    lone = [layout.names[side.start] for side in layout.whole[::-1] if len(side) == 1]
+        favoured += np.column_stack([strongest.x, strongest.y]).ravel().tolist()
+    table = _table(result)
     pages = Environment(loader=PackageLoader("gsquared.plots"), autoescape=True, undefined=StrictUndefined)
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     pages.filters |= {"short": partial(shortened, most=_LONGEST_NAME), "counted": summary.counted}
     pages.filters |= {"label": partial(shortened, most=76), "breakable": _breakable}
     page = pages.get_template("report.html").render(
         title=title,
-        rows=layout.block.rows,
-        variables=len(layout.names),
-        target=lone[0] if lone else None,
+        rows=dataset.block.n_rows,
+        variables=len(dataset.names),
+        target=None if dataset.target is None else dataset.names[dataset.target],
         totals=totals,
         related=summary.related(totals) if overview else None,
-        family_wise=request.correction == "holm",
+        family_wise=result.options.family.correction == "holm",
         missed=overview and summary.missed(overview),
         counts=overview.counts if overview else {},
         serial=SERIAL_NOTE in table["texts"],
         repeats=REPEATS_NOTE in table["texts"],
         sections=sections,
-        heat=heat_cells(request, favoured or _table_variables(outcome)),
+        heat=heat_cells(result, runner, favoured or _table_variables(result)),
         table=table,
-        measure=request.measures[0],
-        statistic="G²" if "r2" in request.measures[0].details else request.measures[0].name,
-        remarks=[shortened(remark, _LONGEST_REMARK) for remark in layout.remarks[:_MOST_REMARKS]],
-        more_remarks=max(len(layout.remarks) - _MOST_REMARKS, 0),
+        measure=result.options.measure,
+        statistic="G²" if "r2" in result.options.measure.details else result.options.measure.name,
+        remarks=[
+            shortened(worded(remark.parts, spelling), _LONGEST_REMARK)
+            for remark in dataset.notes[:_MOST_REMARKS]
+        ],
+        more_remarks=max(len(dataset.notes) - _MOST_REMARKS, 0),
         unscored=overview.unscored if overview else {},
         command=shortened(command, 10 * _LONGEST_REMARK),
-        settings=_settings(request),
+        settings=_settings(result),
     )
     with atomic_path(path) as temporary:
         temporary.write_text(page, encoding="utf-8", errors="backslashreplace")
@@ -129,14 +133,14 @@ def _breakable(name: str) -> Markup:
     return Markup("_<wbr>").join(shortened(name, _LONGEST_NAME).split("_"))
 
 
-def _sections(request: Request, outcome: Outcome) -> Iterator[dict[str, Any]]:
-    overview = outcome.overview
+def _sections(result: ScreenResult) -> Iterator[dict[str, Any]]:
+    overview = result.overview
 
-    def section(heading: str, text: str, scores: Scores, anchor: str) -> Iterator[dict[str, Any]]:
-        if pairs := [row for row in _records(scores) if can_draw(request, row["x"], row["y"])]:
+    def section(heading: str, text: str, scores: PairScores, anchor: str) -> Iterator[dict[str, Any]]:
+        if pairs := [row for row in _records(scores) if can_draw(result, row["x"], row["y"])]:
             yield {"heading": heading, "text": text, "pairs": pairs, "anchor": anchor}
 
-    if overview and "shape" in overview.held and outcome.totals.discoveries:
+    if overview and result.options.measure.has_shapes and result.totals.discoveries:
         if overview.misses_much:
             heading, leading = "What a correlation matrix would miss", overview.missed(_LEADING)
         else:
@@ -146,40 +150,40 @@ def _sections(request: Request, outcome: Outcome) -> Iterator[dict[str, Any]]:
             text = f"{summary.counted(overview.counts[shape], 'pair')}. {meaning}"
             examples = overview.examples(shape, _OF_EACH_SHAPE, leading)
             yield from section(shape[0].upper() + shape[1:], text, examples, shape.replace(" ", "-"))
-    elif overview and outcome.totals.discoveries:
+    elif overview and result.totals.discoveries:
         yield from section(
             "The strongest pairs", "", overview.examples(None, 3 * _OF_EACH_SHAPE), "strongest"
         )
-    elif outcome.head is not None:
-        scored = np.flatnonzero(~np.isnan(outcome.head["statistic"]))[:_LEADING]
+    elif result.scores is not None:
+        scored = np.flatnonzero(result.scores.scored)[:_LEADING]
         text = "These may be no more than chance."
-        yield from section("The highest scores", text, rows_of(outcome.head, scored), "highest")
+        yield from section("The highest scores", text, result.scores.take(scored), "highest")
 
 
-def _records(scores: Scores) -> Iterator[dict[str, Any]]:
-    for row in range(len(scores["n"])):
-        record = {name: scores[name][row].item() for name in ("x", "y", "n", "statistic")}
-        r2 = scores["r2"][row] if "r2" in scores else math.nan
+def _records(scores: PairScores) -> Iterator[dict[str, Any]]:
+    for row in range(len(scores)):
+        record = {name: getattr(scores, name)[row].item() for name in ("x", "y", "n", "statistic")}
+        r2 = scores.details["r2"][row] if "r2" in scores.details else math.nan
         yield record | {
             "r2": None if math.isnan(r2) else r2,
-            "qvalue": scores["qvalue"][row] if "qvalue" in scores else None,
-            "shape": SHAPES[scores["shape"][row]] if "shape" in scores else None,
+            "qvalue": None if math.isnan(scores.qvalue[row]) else scores.qvalue[row],
+            "shape": SHAPES[scores.details["shape"][row]] if "shape" in scores.details else None,
         }
 
 
-def _table_variables(outcome: Outcome) -> list[int]:
-    head = outcome.head
-    return [] if head is None else np.column_stack([head["x"], head["y"]]).ravel().tolist()
+def _table_variables(result: ScreenResult) -> list[int]:
+    head = result.scores
+    return [] if head is None else np.column_stack([head.x[:HEAD_ROWS], head.y[:HEAD_ROWS]]).ravel().tolist()
 
 
-def _table(request: Request, outcome: Outcome) -> dict[str, Any]:
+def _table(result: ScreenResult) -> dict[str, Any]:
     """The head of the result, and the leaders of each shape unless the user chose the pairs."""
-    chose = request.view != View() or request.keep not in (Keep(), Keep(HEAD_ROWS))
-    parts = [] if outcome.head is None else [outcome.head]
-    if outcome.overview and not (chose and parts):
-        both = joined([*parts, outcome.overview.held])
-        both = rows_of(both, np.unique(identities(both), return_index=True)[1])
-        parts = [rows_of(both, ranking(request.measures[0], both, _MOST_TABLE_ROWS))]
+    chose = result.options.selection not in (Selection(), Selection(HEAD_ROWS))
+    parts = [] if result.scores is None else [result.scores.take(slice(HEAD_ROWS))]
+    if result.overview and not (chose and parts):
+        both = PairScores.joined([*parts, result.overview.held])
+        both = both.take(np.unique(both.identities, return_index=True)[1])
+        parts = [both.take(result.options.ranking.order(both, _MOST_TABLE_ROWS))]
     if not parts:
         return {
             "columns": [],
@@ -189,10 +193,10 @@ def _table(request: Request, outcome: Outcome) -> dict[str, Any]:
             "chosen": chose,
             "level": DISCOVERY_LEVEL,
         }
-    frame = request.frame(parts[0])
+    frame = result.frame_of(parts[0])
     first = ["x", "y", "shape", "n", "statistic", "r2", "nonlinearity", "pvalue", "qvalue"]
     names = [name for name in first if name in frame.columns] + frame.columns[
-        frame.width + 1 - len(request.measures) :
+        frame.width + 1 - len(result.options.measures) :
     ]
     series = [frame.get_column(name) for name in [*names, "note"]]
     numeric = [column.dtype.is_numeric() for column in series]
@@ -224,15 +228,17 @@ def _table(request: Request, outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _settings(request: Request) -> dict[str, str]:
-    scheme = request.scheme
-    settings = {"Measure": "; ".join(f"{each.name}: {each!r}" for each in request.measures)}
-    if scheme:
+def _settings(result: ScreenResult) -> dict[str, str]:
+    testing = result.options.testing
+    settings = {"Measure": "; ".join(f"{each.name}: {each!r}" for each in result.options.measures)}
+    if testing:
         settings |= {
-            "Correction": request.correction,
-            "Permutations": str(scheme.n_resamples or "as many as needed"),
-            "Rows permuted": ("within strata" if scheme.strata is not None else "across the whole table")
-            + (f", in runs of {scheme.block_size}" if scheme.block_size else ""),
+            "Correction": result.options.family.correction,
+            "Permutations": str(testing.n_resamples or "as many as needed"),
+            "Rows permuted": (
+                "within strata" if result.dataset.design.strata is not None else "across the whole table"
+            )
+            + (f", in runs of {testing.block_size}" if testing.block_size else ""),
         }
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "numba", "polars"))
     return settings | {"Version": f"gsquared {__version__}, with {libraries}"}

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 
-from gsquared.api.observations import Observations, observe
+from gsquared.api.inputs import complete_pair, why_undefined
+from gsquared.dataset.dataset import Dataset
 from gsquared.measures.block import THE_PAIR
 from gsquared.measures.g2.measure import G2
 from gsquared.numerics.arrays import Floats, Ints
@@ -50,7 +51,7 @@ def pair(x: Any, y: Any, *, scale: ScaleName = "auto", ax: Axes | None = None, *
     -------
     matplotlib.axes.Axes
     """
-    measure, observed = G2(**options), observe(x, y)
+    measure, observed = G2(**options), complete_pair(x, y)
     sliced = slice_pair(observed, measure, scale)
     ax = axes_for(ax)
     draw_pair(ax, sliced)
@@ -59,9 +60,9 @@ def pair(x: Any, y: Any, *, scale: ScaleName = "auto", ax: Axes | None = None, *
     return ax
 
 
-def slice_pair(observed: Observations, measure: G2, scale: ScaleName = "auto") -> Sliced:
-    block, undefined = observed.block, observed.undefined(measure)
-    scales = [choose_scale(observed.columns[side][0], block.values[side], scale) for side in (0, 1)]
+def slice_pair(observed: Dataset, measure: G2, scale: ScaleName = "auto") -> Sliced:
+    block, undefined = observed.block, why_undefined(measure, observed)
+    scales = [choose_scale(observed.columns[side], block.values[side], scale) for side in (0, 1)]
     nothing = np.empty(0, np.int64)
     if undefined:
         return Sliced((scales[0], scales[1]), 0, nothing, nothing, "One of the variables is constant")
@@ -78,7 +79,7 @@ def slice_pair(observed: Observations, measure: G2, scale: ScaleName = "auto") -
         penalty = engine.penalty_for(ways[predictor], measure.penalty)
         order, edges = block.sorted.order[predictor], engine.best_edges(ways[predictor], penalty)
     line = "" if np.isnan(r2[0]) else f"r² = {r2[0]:.2f},  "
-    caption = f"G² = {statistic[0]:.2f},  {line}n = {block.rows:,}"
+    caption = f"G² = {statistic[0]:.2f},  {line}n = {block.n_rows:,}"
     return Sliced((scales[0], scales[1]), predictor, order, edges, caption)
 
 

@@ -1,6 +1,5 @@
 """What runs tasks: a pool of threads here, or a Dask cluster in `cluster.py`."""
 
-import os
 import sys
 import threading
 from collections import deque
@@ -10,9 +9,8 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
-from gsquared.measures.options import require_count
 from gsquared.numerics.interrupt import stop_signal
 from gsquared.numerics.sharing import running_pool
 
@@ -31,20 +29,6 @@ class Executor(Protocol):
 
         An error, or Ctrl-C, reaches the caller and stops the rest.
         """
-
-
-def make_executor(n_jobs: int | None, client: Any = None) -> Executor:
-    """For `n_jobs`, None and -1 mean every core that this process may use."""
-    if client is not None:
-        from gsquared.screening.cluster import Cluster
-
-        return Cluster(client)
-    if n_jobs is None or n_jobs == -1:
-        return Threads(
-            len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        )
-    require_count("n_jobs, unless it is None or -1 for every core,", n_jobs)
-    return Threads(n_jobs)
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,26 @@
 """Scoring a list of pairs, or a whole square of them, with progress."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from gsquared.inference.effort import Effort
+from gsquared.dataset.dataset import Dataset
+from gsquared.dataset.tile import Tile
+from gsquared.inference.budget import PermutationBudget
 from gsquared.measures.block import Block, Pairs
+from gsquared.measures.options import require_count
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Floats
 from gsquared.numerics.sorting import Sorted, sort_columns
+from gsquared.screening.cluster import Cluster
 from gsquared.screening.executors import Executor, Threads
-from gsquared.screening.scoring import Job, Scores, blank_scores, joined, score_pairs
-from gsquared.screening.tiles import Tile, Tiling, regrouped
+from gsquared.screening.pair_scores import PairScores
+from gsquared.screening.scoring import Job, score_pairs
+from gsquared.screening.tiles import Tiling, regrouped
 from gsquared.tables.limits import how_many_fit
 
 # Called with the name of a stage, the pairs that it has finished, and the pairs that it has in all.
@@ -21,6 +28,18 @@ Progress = Callable[[str, int, int], None]
 
 _SORTED_AT_ONCE = 100_000
 _BYTES_PER_VALUE = 50  # of a tile's copy of its variables, once prepared
+
+
+def make_executor(n_jobs: int | None, client: Any = None) -> Executor:
+    """For `n_jobs`, None and -1 mean every core that this process may use."""
+    if client is not None:
+        return Cluster(client)
+    if n_jobs is None or n_jobs == -1:
+        return Threads(
+            len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        )
+    require_count("n_jobs, unless it is None or -1 for every core,", n_jobs)
+    return Threads(n_jobs)
 
 
 def reporting(progress: Progress | bool) -> AbstractContextManager[Progress | None]:
@@ -43,10 +62,10 @@ class Runner:
 
     def presort(self, job: Job, block: Block) -> None:
         """Sort each column once, rather than in every tile that uses it."""
-        if not (job.measure.sorts or job.scheme) or block.known_order is not None:
+        if not (job.measure.sorts or job.testing) or block.known_order is not None:
             return
         whole = Sorted(np.empty(block.values.shape, np.int32), np.empty(block.values.shape))
-        size = max(_SORTED_AT_ONCE // max(block.rows, 1), 1)
+        size = max(_SORTED_AT_ONCE // max(block.n_rows, 1), 1)
 
         def sort_some(values: Floats, first: int) -> None:
             some = slice(first, first + size)
@@ -60,28 +79,32 @@ class Runner:
         """The executor, holding no more tiles at once than fit in half of the free memory."""
         if not isinstance(self.executor, Threads):
             return self.executor
-        each = _BYTES_PER_VALUE * (tiling.height + tiling.width) * block.widest * block.rows
+        each = _BYTES_PER_VALUE * (tiling.height + tiling.width) * block.widest * block.n_rows
         return replace(self.executor, most_at_once=how_many_fit(each))
 
-    def score_listed(self, stage: str, job: Job, block: Block, pairs: Pairs, at_once: int) -> Scores:
+    def score_listed(self, stage: str, job: Job, dataset: Dataset, pairs: Pairs, at_once: int) -> PairScores:
         parts = (pairs.take(slice(first, first + at_once)) for first in range(0, pairs.size, at_once))
-        empty = blank_scores(job, pairs.take(slice(0)))
-        return joined([empty, *self._score_parts(stage, job, block, parts, pairs.size)])
+        empty = job.blank_scores(pairs.take(slice(0)))
+        return PairScores.joined([empty, *self._score_parts(stage, job, dataset, parts, pairs.size)])
 
-    def statistics(self, measure: Measure, block: Block, pairs: Pairs) -> Floats:
+    def statistics(self, measure: Measure, dataset: Dataset, pairs: Pairs) -> Floats:
         """The statistics of any pairs, scored in an order that lets neighbours share their variables."""
-        everything = range(block.size)
+        block, everything = dataset.block, range(dataset.block.size)
         side = Tiling.plan(Tile(everything, everything), measure, block).height
         order = np.lexsort((pairs.y // side, pairs.x // side))
-        job, result = Job(measure, Effort(pairs.size, block.rows), details=False), np.empty(pairs.size)
+        job, result = (
+            Job(measure, PermutationBudget(pairs.size, block.n_rows), details=False),
+            np.empty(pairs.size),
+        )
         self.presort(job, block)
         at_once = side**2 if pairs.size > block.size**2 / 8 else side
-        scores = self.score_listed(f"Scoring {measure.name}", job, block, pairs.take(order), at_once)
-        result[order] = scores["statistic"]
+        scores = self.score_listed(f"Scoring {measure.name}", job, dataset, pairs.take(order), at_once)
+        result[order] = scores.statistic
         return result
 
-    def square(self, measure: Measure, block: Block) -> Floats:
+    def square(self, measure: Measure, dataset: Dataset) -> Floats:
         """The statistic of each variable, as x, against each variable, as y."""
+        block = dataset.block
         whole = Tile(range(block.size), range(block.size))
         tiles = Tiling.plan(whole, measure, block)
 
@@ -91,27 +114,27 @@ class Runner:
                 if not measure.symmetric and tile.size:
                     yield tile.pairs().swapped()
 
-        job = Job(measure, Effort(whole.size, block.rows), details=False)
+        job = Job(measure, PermutationBudget(whole.size, block.n_rows), details=False)
         square = np.empty((block.size, block.size), order="F")  # as data frames hold their columns
         total = whole.size * (2 - measure.symmetric) + block.size
         self.presort(job, block)
         runner = replace(self, executor=self.for_tiles(tiles, block))
-        for scores in runner._score_parts("Scoring pairs", job, block, regrouped(block, parts()), total):
-            square[scores["x"], scores["y"]] = scores["statistic"]
+        for scores in runner._score_parts("Scoring pairs", job, dataset, regrouped(block, parts()), total):
+            square[scores.x, scores.y] = scores.statistic
             if measure.symmetric:
-                square[scores["y"], scores["x"]] = scores["statistic"]
+                square[scores.y, scores.x] = scores.statistic
         return square
 
     def _score_parts(
-        self, stage: str, job: Job, block: Block, parts: Iterable[Pairs], total: int
-    ) -> Iterator[Scores]:
+        self, stage: str, job: Job, dataset: Dataset, parts: Iterable[Pairs], total: int
+    ) -> Iterator[PairScores]:
         done = 0
         self.report(stage, done, total)
-        for scores in self.executor.map(_score_part, block, ((job, pairs) for pairs in parts)):
-            done += len(scores["n"])
+        for scores in self.executor.map(_score_part, dataset, ((job, pairs) for pairs in parts)):
+            done += len(scores)
             self.report(stage, done, total)
             yield scores
 
 
-def _score_part(block: Block, task: tuple[Job, Pairs]) -> Scores:
-    return score_pairs(task[0], block, task[1])
+def _score_part(dataset: Dataset, task: tuple[Job, Pairs]) -> PairScores:
+    return score_pairs(task[0], dataset, task[1])

@@ -1,24 +1,27 @@
-"""Which pairs a screen keeps, and in what order."""
+"""Which pairs the user wants, and which of them each tile must therefore keep."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from gsquared.inference.corrections import DISCOVERY_LEVEL
-from gsquared.measures.options import require_count, require_number
+from gsquared.dataset.tile import Tile
+from gsquared.measures.options import require_choice, require_count, require_number
 from gsquared.measures.protocol import Measure
-from gsquared.numerics.arrays import Flags, Floats, Ints
-from gsquared.screening.scoring import Scores, strengths
-
-# A strength and a p-value that enough pairs are known to match on both counts.
-Bar = tuple[float, float]
+from gsquared.measures.shapes import SHAPES
+from gsquared.messages import InputError, Option
+from gsquared.numerics.arrays import Flags, Floats
+from gsquared.screening.pair_scores import PairScores
+from gsquared.screening.ranking import Ranking, Sort
 
 
 @dataclass(frozen=True)
-class Keep:
+class Selection:
     top: int | None = None
     min_statistic: float | None = None
     max_qvalue: float | None = None
+    shapes: tuple[str, ...] = ()  # empty for all
+    sort: Sort = "statistic"
+    per_column: int | None = None
 
     def __post_init__(self) -> None:
         require_count("top", self.top, optional=True)
@@ -26,68 +29,66 @@ class Keep:
             require_number("min_statistic", self.min_statistic, -1)
         if self.max_qvalue is not None:
             require_number("max_qvalue", self.max_qvalue, 0, 1)
+        require_choice("sort", self.sort, ("statistic", "nonlinearity"))
+        require_count("per_column", self.per_column, optional=True)
 
-    def passes(self, measure: Measure, scores: Scores, qvalues: Floats | None) -> Flags:
+    def check(self, measure: Measure, tested: bool) -> None:
+        if self.max_qvalue is not None and not tested:
+            raise InputError(Option("max_qvalue"), " needs the p-values, which were turned off.")
+        if (self.shapes or self.sort == "nonlinearity") and not measure.has_shapes:
+            raise ValueError(
+                f"{measure.name} has no shapes or nonlinearity. Put g2 first among the measures."
+            )
+        if self.shapes and not tested:
+            raise ValueError("Shapes need the p-values, which were turned off.")
+
+    @property
+    def filters(self) -> bool:
+        return bool(self.shapes) or self.min_statistic is not None or self.max_qvalue is not None
+
+    @property
+    def reorders(self) -> bool:
+        return self.sort != "statistic" or self.per_column is not None
+
+    def depth(self, whole: Tile) -> int | None:
+        """How far down the ranking the first `top` pairs may lie, once the cap has passed over some."""
+        if self.top is None or self.per_column is None:
+            return self.top
+        return self.top + 2 * self.top // self.per_column * max(len(whole.xs), len(whole.ys))
+
+    def tile_filter(self, ranking: Ranking, whole: Tile, every_discovery: bool) -> "TileFilter":
+        most = self.max_qvalue
+        if self.shapes and "none" not in self.shapes:
+            most = ranking.alpha if most is None else min(most, ranking.alpha)
+        depth = None if self.shapes else self.depth(whole)
+        return TileFilter(ranking, depth, self.min_statistic, most, every_discovery)
+
+
+@dataclass(frozen=True)
+class TileFilter:
+    """What each tile hands on, so that nothing is lost that the selection or an overview may want."""
+
+    ranking: Ranking
+    depth: int | None = None  # pairs that this many others outrank are dropped
+    min_statistic: float | None = None
+    max_qvalue: float | None = None
+    every_discovery: bool = False
+
+    def passes(self, scores: PairScores, qvalues: Floats) -> Flags:
         """Given p-values in place of q-values, it says which pairs could yet pass."""
-        passing = np.ones(len(scores["n"]), np.bool_)
+        passing = np.ones(len(scores), np.bool_)
         if self.min_statistic is not None:
-            passing &= measure.evidence(scores["statistic"]) >= self.min_statistic
-        if self.max_qvalue is not None and qvalues is not None:
+            passing &= self.ranking.measure.evidence(scores.statistic) >= self.min_statistic
+        if self.max_qvalue is not None:
             passing &= qvalues <= self.max_qvalue
         return passing
 
-
-def outranked(measure: Measure, scores: Scores, bars: tuple[Bar, ...]) -> Flags:
-    """Pairs that cannot reach the top, wherever the cut-off for a discovery turns out to lie."""
-    strength, beaten = strengths(measure, scores), np.zeros(len(scores["n"]), np.bool_)
-    for least_strength, largest_pvalue in bars:
-        beaten |= (strength < least_strength) & ~(scores.get("pvalue", np.ones(1)) < largest_pvalue)
-    return beaten
+    def spares(self, qvalues: Floats) -> Flags:
+        """For an overview: the discoveries, and the pairs that could not be scored."""
+        return ~(qvalues > self.ranking.alpha) if self.every_discovery else np.zeros(len(qvalues), np.bool_)
 
 
-class Leaders:
-    """The strongest pairs so far and the most significant, which set the bars for later tiles."""
-
-    def __init__(self, top: int | None) -> None:
-        self._top = top
-        self._points = [np.empty((2, 0))]
-        self._waiting = 0
-        self.bars: tuple[Bar, ...] = ()
-
-    def add(self, measure: Measure, scores: Scores, final: Flags) -> None:
-        if self._top is None:
-            return
-        points = np.stack([strengths(measure, scores), scores.get("pvalue", np.zeros(len(final)))])
-        self._points.append(points[:, final & (points[0] > -np.inf)])
-        self._waiting += self._points[-1].shape[1]
-        if self._waiting > (self._top // 4 if self.bars else self._top):
-            points = np.concatenate(self._points, axis=1)
-            groups = [key.argpartition(self._top - 1)[: self._top] for key in (-points[0], points[1])]
-            self.bars = tuple((points[0, group].min(), points[1, group].max()) for group in groups)
-            self._points, self._waiting = [points[:, np.union1d(*groups)]], 0
-
-
-def own_bars(measure: Measure, scores: Scores, final: Flags, top: int) -> tuple[Bar, ...]:
-    leaders = Leaders(top)
-    leaders.add(measure, scores, final)
-    return leaders.bars
-
-
-def ranking(measure: Measure, scores: Scores, top: int | None) -> Ints:
-    """Discoveries first, then the other scored pairs, each strongest first; then pairs without a score."""
-    weakness = -strengths(measure, scores)
-    found = scores["qvalue"] <= DISCOVERY_LEVEL if "qvalue" in scores else np.zeros(len(weakness), np.bool_)
-    ranked = []
-    for group in np.flatnonzero(found), np.flatnonzero(~found):
-        if top is not None and top < len(group):
-            group = group[weakness[group] <= np.partition(weakness[group], top)[top]]
-        group = group[weakness[group].argsort()]
-        # Equal strengths go by their rows, then their columns. Sorting only those on all keys is faster.
-        equal = weakness[group[1:]] == weakness[group[:-1]]
-        places = np.flatnonzero(np.append(equal, False) | np.append(False, equal))
-        tied = group[places]
-        group[places] = tied[
-            np.lexsort((scores["y"][tied], scores["x"][tied], -scores["n"][tied], weakness[tied]))
-        ]
-        ranked.append(group)
-    return np.concatenate(ranked)[:top]
+def of_shapes(scores: PairScores, shapes: tuple[str, ...]) -> PairScores:
+    if not shapes:
+        return scores
+    return scores.take(np.isin(SHAPES, shapes)[scores.details["shape"]] & scores.scored)

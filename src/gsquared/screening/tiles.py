@@ -3,45 +3,23 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
+from gsquared.dataset.overlap import complete_rows
+from gsquared.dataset.tile import Tile
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
-from gsquared.screening.overlap import complete_rows
 
 Part = TypeVar("Part")
 
 # A tile is long enough to hide its overhead, and there are enough of them to keep every thread busy.
 _SHORTEST_NANOSECONDS, _LONGEST_NANOSECONDS, _TILES = 4e6, 2e8, 32
 _REGROUPED_PAIRS = 250_000
-_SAMPLED = 8
 _MOST_PAIRS = 256 * 256
 _ELEMENTS = 32_000_000  # in a tile's copy of its variables
 _WIDE_ENOUGH = 16  # to share the work of preparing each variable, and to fill the vector lanes
-
-
-class Tile(NamedTuple):
-    """Each variable of `xs` against each of `ys`; or, if the two are the same, each pair within them."""
-
-    xs: range
-    ys: range
-
-    @property
-    def size(self) -> int:
-        return math.comb(len(self.xs), 2) if self.xs == self.ys else len(self.xs) * len(self.ys)
-
-    def sample(self) -> Pairs:
-        """A few pairs from all over the tile."""
-        xs, ys = (np.linspace(side[0], side[-1], _SAMPLED).round().astype(np.int64) for side in self)
-        pairs = Pairs(*np.unique([xs, np.roll(ys, _SAMPLED // 2)], axis=1).copy())
-        return pairs.take(pairs.x != pairs.y)
-
-    def pairs(self, *, diagonal: bool = False) -> Pairs:
-        xs, ys = np.arange(self.xs.start, self.xs.stop), np.arange(self.ys.start, self.ys.stop)
-        pairs = Pairs(xs.repeat(len(ys)), np.tile(ys, len(xs)))
-        return pairs.take(pairs.x < pairs.y + diagonal) if self.xs == self.ys else pairs
 
 
 @dataclass(frozen=True)
@@ -52,7 +30,7 @@ class Tiling:
 
     @classmethod
     def plan(cls, whole: Tile, measure: Measure, block: Block) -> "Tiling":
-        cost = measure.work(block.rows, block.widest)
+        cost = measure.work(block.n_rows, block.widest)
         duration = min(max(whole.size * cost / _TILES, _SHORTEST_NANOSECONDS), _LONGEST_NANOSECONDS)
         narrowest = min(_WIDE_ENOUGH, max(len(whole.xs), len(whole.ys)) // 4)
         pairs = min(max(duration / cost, narrowest**2 if whole.xs == whole.ys else narrowest, 1), _MOST_PAIRS)
@@ -86,8 +64,8 @@ def regrouped(block: Block, parts: Iterable[Pairs]) -> Iterator[Pairs]:
         return
     for some in bundles(parts, lambda part: part.size, _REGROUPED_PAIRS):
         pairs = Pairs(*np.concatenate(some, axis=1))
-        missing = block.rows - complete_rows(block, pairs)
-        order = missing.astype(np.min_scalar_type(block.rows)).argsort(kind="stable")
+        missing = block.n_rows - complete_rows(block, pairs)
+        order = missing.astype(np.min_scalar_type(block.n_rows)).argsort(kind="stable")
         ends = np.cumsum([part.size for part in some])
         yield from map(pairs.take, np.split(order, ends[:-1]))
 

@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from gsquared.inference.permutation import bar_to_match
+from gsquared.inference.permutation import threshold_to_match
 from gsquared.measures.block import THE_PAIR, Block, Pairs
 from gsquared.measures.options import require_count, require_number
 from gsquared.measures.protocol import Measure
@@ -16,7 +16,7 @@ from gsquared.measures.stepping import evaluate_in_steps
 from gsquared.measures.usability import CONSTANT, check_sets, objections, size_objection
 from gsquared.numerics.arrays import Floats
 from gsquared.screening.runner import Runner
-from gsquared.screening.trial import tried
+from gsquared.screening.validation import validate_measure
 from gsquared.studies.relationships import Relationship, get_relationship
 
 Measures = Mapping[str, Measure]  # by the label that each has in tables and figures
@@ -102,8 +102,12 @@ class Simulation:
         for case in cases:
             found = next(results)
             limits = shared_limits.get(case.n, {}) | _critical_values(next(results), measures, level)
-            bars = {label: bar_to_match(measures[label], case.n, values) for label, values in found.items()}
-            powers.append({label: float((bar > limits[label]).mean()) for label, bar in bars.items()})
+            thresholds = {
+                label: threshold_to_match(measures[label], case.n, values) for label, values in found.items()
+            }
+            powers.append(
+                {label: float((threshold > limits[label]).mean()) for label, threshold in thresholds.items()}
+            )
         return powers
 
     def _run(
@@ -145,7 +149,7 @@ def checked(cases: Sequence[Case], measures: Measures) -> Measures:
             if reason := size_objection(measure, case.n):
                 raise ValueError(f"With n = {case.n:,} there are {reason}.")
     sample = cases[0].block(seed=0, batch=0, count=1)
-    return {label: tried(measure, sample, THE_PAIR) for label, measure in measures.items()}
+    return {label: validate_measure(measure, sample, THE_PAIR) for label, measure in measures.items()}
 
 
 def score_block(measure: Measure, block: Block) -> Floats:
@@ -158,7 +162,7 @@ def score_block(measure: Measure, block: Block) -> Floats:
     if usable.any():
         block, pairs = block.narrowed_to(Pairs.consecutive(len(result)).take(usable))
         prepared = measure.prepare(block)
-        result[usable] = evaluate_in_steps(measure, prepared, block.rows, pairs, None, block.widest)[:, 0]
+        result[usable] = evaluate_in_steps(measure, prepared, block.n_rows, pairs, None, block.widest)[:, 0]
     return result
 
 

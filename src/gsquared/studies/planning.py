@@ -4,11 +4,10 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from gsquared.inference.scheme import root_seed
+from gsquared.inference.options import root_seed
 from gsquared.measures.options import require_number
 from gsquared.measures.registry import MeasureLike
-from gsquared.screening.executors import make_executor
-from gsquared.screening.runner import Runner
+from gsquared.screening.runner import Runner, make_executor
 from gsquared.studies.engine import Case, Simulation
 from gsquared.studies.experiment import as_measure
 from gsquared.studies.relationships import Shape, get_relationship

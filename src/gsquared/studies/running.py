@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from gsquared.inference.scheme import root_seed
+from gsquared.inference.options import root_seed
 from gsquared.io.writing import atomic_path, write_table
 from gsquared.measures.options import require_choice
 from gsquared.measures.registry import MeasureLike
-from gsquared.screening.executors import make_executor
-from gsquared.screening.runner import Runner, reporting
+from gsquared.screening.runner import Runner, make_executor, reporting
 from gsquared.studies.catalogue import STUDIES
 from gsquared.studies.engine import Simulation
 from gsquared.studies.experiment import Experiment, Setup, labelled

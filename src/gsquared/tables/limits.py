@@ -2,6 +2,8 @@
 
 import sys
 
+from gsquared.messages import InputError, Part
+
 MAX_ROWS = 1_000_000_000
 MAX_COLUMNS = 2_000_000
 MAX_LEVELS = 1_000_000
@@ -17,11 +19,11 @@ def available_memory() -> int:
     return int(psutil.virtual_memory().available)
 
 
-def check_memory(needed: float, job: str, remedy: str = "Use fewer rows or columns.") -> None:
+def check_memory(needed: float, job: str, *remedy: Part) -> None:
     if needed > _ALWAYS_FITS and needed > (available := available_memory()):
-        raise ValueError(
-            f"{job} needs about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is free. "
-            + remedy
+        raise InputError(
+            f"{job} needs about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is free. ",
+            *(remedy or ["Use fewer rows or columns."]),
         )
 
 

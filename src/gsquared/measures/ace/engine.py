@@ -35,7 +35,7 @@ class Engine(NamedTuple):
         for variable in np.flatnonzero(block.widths > 1) if block.has_sets else ():
             own = slice(*block.starts[variable : variable + 2])
             by_row = np.take_along_axis(values[own], position[own], axis=1) - means[own, None]
-            correlations = by_row @ by_row.T / block.rows
+            correlations = by_row @ by_row.T / block.n_rows
             inverses[own, : len(by_row)] = np.linalg.pinv(correlations, 1e-10, hermitian=True)
         layouts = np.arange(block.size, dtype=np.uint64) if layouts is None else layouts
         return cls(block.starts, order, position, values, means, inverses, layouts)

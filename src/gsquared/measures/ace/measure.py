@@ -35,8 +35,10 @@ class ACE(Measure[Engine]):
     def objections(self, block: Block) -> dict[int, str]:
         if not block.has_sets:
             return {}
-        reason = f"has too many columns for {block.rows:,} rows, so ace would fit any y: use adaptive or dcor"
-        return dict.fromkeys(np.flatnonzero(block.widths >= block.rows - 1).tolist(), reason)
+        reason = (
+            f"has too many columns for {block.n_rows:,} rows, so ace would fit any y: use adaptive or dcor"
+        )
+        return dict.fromkeys(np.flatnonzero(block.widths >= block.n_rows - 1).tolist(), reason)
 
     def prepare(self, block: Block) -> Engine:
         return Engine.prepare(block)

@@ -33,7 +33,7 @@ class Columns(NamedTuple):
 
 
 def prepare_columns(block: Block) -> Columns:
-    bins = min(block.rows, MOST_BINS)
+    bins = min(block.n_rows, MOST_BINS)
     keys, layout = np.unique(block.ties.key, return_inverse=True)
     columns = Columns(
         np.empty((*block.values.shape, 2)),

@@ -56,11 +56,13 @@ class Adaptive(Measure[Prepared]):
         return 1e-9, 1e-9
 
     def nearly_untied(self, block: Block) -> Flags:
-        return (block.ties.distinct >= min(0.7 * block.rows, 100)) & (block.ties.largest <= 0.15 * block.rows)
+        return (block.ties.distinct >= min(0.7 * block.n_rows, 100)) & (
+            block.ties.largest <= 0.15 * block.n_rows
+        )
 
     def influential_rows(self, block: Block) -> Rows:
         """Where one value dominates, the squared score rests on the few most extreme rows."""
-        return np.where(block.ties.largest > block.rows / 2, 1, super().influential_rows(block))
+        return np.where(block.ties.largest > block.n_rows / 2, 1, super().influential_rows(block))
 
     def objections(self, block: Block) -> dict[int, str]:
         unusable = [

@@ -91,7 +91,7 @@ class CDC(Measure[Any]):
         if not block.has_sets:
             return {}
         wide = np.flatnonzero(block.widths > MOST_COLUMNS_TO_HALVE).tolist()
-        if wide and block.rows > _MOST_ROWS_IN_A_WIDE_SET:
+        if wide and block.n_rows > _MOST_ROWS_IN_A_WIDE_SET:
             reason = (
                 f"has more than {MOST_COLUMNS_TO_HALVE} columns, for which cdc takes "
                 f"{_MOST_ROWS_IN_A_WIDE_SET:,} rows: take a sample of the rows"

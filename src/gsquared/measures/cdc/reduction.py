@@ -36,7 +36,7 @@ def reduced(block: Block, cdf: Cdf) -> Reduction:
 def _of_columns(block: Block, cdf: Cdf) -> Block:
     order, ordered = block.sorted
     if cdf == "empirical":
-        shares = find_runs(block.sorted).stop / block.rows
+        shares = find_runs(block.sorted).stop / block.n_rows
     else:
         from gsquared.measures.cdc.smooth import marginal_cdfs
 
@@ -46,7 +46,7 @@ def _of_columns(block: Block, cdf: Cdf) -> Block:
 
 
 def _of_sets(block: Block, cdf: Cdf) -> Reduction:
-    values, collapsed = np.empty((block.size, block.rows)), np.zeros(block.size, np.bool_)
+    values, collapsed = np.empty((block.size, block.n_rows)), np.zeros(block.size, np.bool_)
     if len(single := np.flatnonzero(block.widths == 1)):
         values[single] = _of_columns(block.take(single), cdf).values
     below = counts_below(block.sorted) if cdf == "empirical" else None

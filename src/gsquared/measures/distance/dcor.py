@@ -63,7 +63,7 @@ class DistanceCorrelation(Measure[Distances]):
             matrices = Matrices.of(Entry.DISTANCE, near_origin(block), block.starts, self.unbiased)
             each = np.arange(block.size)
             squares = matrices.products(Pairs(each, each), None)[:, 0]
-            least = (_NO_LENGTH * block.rows) ** 2
+            least = (_NO_LENGTH * block.n_rows) ** 2
         else:
             matrices = Lines.of(*block.sorted, self.unbiased)
             squares, least = matrices.own_products, 0.0

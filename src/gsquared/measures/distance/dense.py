@@ -47,11 +47,11 @@ _DISTANCE, _GAUSSIAN, _OVERLAP = int(Entry.DISTANCE), int(Entry.GAUSSIAN), int(E
 
 def oversized_sets(block: Block) -> dict[int, str]:
     """An objection to each set of columns, if there are too many rows to compare every two."""
-    if block.rows <= MOST_ROWS:
+    if block.n_rows <= MOST_ROWS:
         return {}
     reason = (
-        f"is a set of columns, for which the limit is {MOST_ROWS:,} rows: {block.rows:,} would take about "
-        f"{block.rows**2 / 1e9:,.0f} s for each statistic or permutation. Take a sample of the rows"
+        f"is a set of columns, for which the limit is {MOST_ROWS:,} rows: {block.n_rows:,} would take about "
+        f"{block.n_rows**2 / 1e9:,.0f} s for each statistic or permutation. Take a sample of the rows"
     )
     return dict.fromkeys(np.flatnonzero(block.widths > 1).tolist(), reason)
 
@@ -63,7 +63,7 @@ def near_origin(block: Block) -> Floats:
         largest = np.maximum.reduceat(np.abs(values).max(axis=1), block.starts[:-1])
         return near_one(values, largest.repeat(block.widths)[:, None])
 
-    values, middle = rescaled(block.values), block.rows // 2
+    values, middle = rescaled(block.values), block.n_rows // 2
     return rescaled(values - np.partition(values, middle, axis=1)[:, middle, None])
 
 
@@ -92,7 +92,7 @@ class Matrices(NamedTuple):
     @classmethod
     def of(cls, entry: Entry, values: Floats, starts: Ints, unbiased: bool = False) -> "Matrices":
         points = Block.of_columns(values, starts)
-        shape, rows = (points.size, points.rows), points.rows
+        shape, rows = (points.size, points.n_rows), points.n_rows
         if entry is Entry.OVERLAP:
             diagonals = np.multiply.reduceat(values, starts[:-1])
         else:
@@ -110,7 +110,7 @@ class Matrices(NamedTuple):
             return self._own_products(pairs)[:, None]
         result = np.empty((pairs.size, len(orders)))
         for x, y, found in zip(*pairs, result, strict=True):
-            if self.points.rows <= _MOST_ROWS_HELD:
+            if self.points.n_rows <= _MOST_ROWS_HELD:
                 _permuted_products(self._whole(x), self._whole(y), orders, found)
                 continue
             for first in range(0, len(orders), _COPIES):
@@ -120,7 +120,7 @@ class Matrices(NamedTuple):
         return result
 
     def _whole(self, variable: int) -> Floats:
-        rows, points = self.points.rows, padded(self.points.variable(variable))
+        rows, points = self.points.n_rows, padded(self.points.variable(variable))
         whole = np.empty((rows, rows))
         _write_out(int(self.entry), points, self.shifts[variable], np.empty(STRIP), whole)
         np.fill_diagonal(whole, self.diagonals[variable])
@@ -128,7 +128,7 @@ class Matrices(NamedTuple):
 
     def _reordered(self, x: int, y: int, orders: Rows) -> "Matrices":
         """x, and then a copy of y in each order."""
-        rows, x_values, y_values = self.points.rows, self.points.variable(x), self.points.variable(y)
+        rows, x_values, y_values = self.points.n_rows, self.points.variable(x), self.points.variable(y)
         values = np.vstack([x_values, y_values.take(orders, axis=1).swapaxes(0, 1).reshape(-1, rows)])
         starts = np.concatenate([[0], np.arange(len(x_values), len(values) + 1, len(y_values))])
         by_row = (np.vstack([part[x], part[y].take(orders)]) for part in (self.shifts, self.diagonals))
@@ -138,7 +138,7 @@ class Matrices(NamedTuple):
         points = self.points
         laid_out = padded(points.values), points.starts, padded(self.shifts), self.diagonals
         scratch, result = aligned_empty((points.size * STRIP,), np.float64), np.zeros(pairs.size)
-        for span in strips(points.rows, len(points.values) + pairs.size // 4):
+        for span in strips(points.n_rows, len(points.values) + pairs.size // 4):
             _add_products(int(self.entry), *laid_out, *pairs, *span, scratch, result)
         return result
 

@@ -36,14 +36,14 @@ class Genest(Measure[Lines | Matrices]):
 
     def prepare(self, block: Block) -> Lines | Matrices:
         if block.has_sets:
-            above = 1 - mid_ranks(block.sorted) / block.rows
+            above = 1 - mid_ranks(block.sorted) / block.n_rows
             return Matrices.of(Entry.OVERLAP, above, block.starts)
         return Lines.of(block.sorted.order, find_runs(block.sorted).middle())
 
     def evaluate(self, prepared: Lines | Matrices, pairs: Pairs, orders: Rows | None) -> Floats:
         products = prepared.products(pairs, orders).clip(0)
         if isinstance(prepared, Matrices):
-            return products / prepared.points.rows
+            return products / prepared.points.n_rows
         # Once centred, 1 - max(u, v) is minus half of |u - v|, and u is a rank over n.
         scales = prepared.scale[pairs.x] * prepared.scale[pairs.y]
         return products / (4.0 * prepared.order.shape[1] ** 3 * scales[:, None])

@@ -43,7 +43,7 @@ class HSIC(Measure[Kernels]):
         return oversized_sets(block)
 
     def prepare(self, block: Block) -> Kernels:
-        weight = block.rows**-2.0
+        weight = block.n_rows**-2.0
         if block.has_sets:
             values = near_origin(block)
             for variable in np.split(values, block.starts[1:-1]):
@@ -75,7 +75,7 @@ class ECF(HSIC):
         return 1e-8, 1e-13 * rows
 
     def prepare(self, block: Block) -> Kernels:
-        rows = block.rows
+        rows = block.n_rows
         width = math.sqrt(2 / rows)  # a column of length 1 has a standard deviation of 1 / sqrt(rows)
         if block.has_sets:
             values = unit_columns(block.values)[:, :rows] * (_TO_BASE_TWO / width)

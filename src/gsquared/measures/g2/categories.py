@@ -22,7 +22,7 @@ from gsquared.numerics.sorting import run_edges
 
 def score_categories(engine: Engine, pairs: Pairs, orders: Rows | None) -> Floats:
     """The statistic for pairs with a category on one side or both, with shape (pairs, orders)."""
-    block, orders, rows = engine.block, or_own_order(orders), engine.block.rows
+    block, orders, rows = engine.block, or_own_order(orders), engine.block.n_rows
     statistic, edges = np.empty((pairs.size, len(orders))), np.empty(rows + 1, np.int32)
     x_groups, y_groups = block.categorical[pairs.x], block.categorical[pairs.y]
     order, labels = block.sorted

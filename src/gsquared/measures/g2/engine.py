@@ -55,7 +55,7 @@ class Engine:
     def automatic_penalty(self, pairs: Pairs, orders: Rows | None) -> Floats:
         """The empirical Bayes choice for each pair and order. A draw goes to the smallest."""
         # Each cut's extra factor (2 pi / n)^(3/2), written as a penalty.
-        extra = 3 * (1 - math.log(2 * math.pi) / math.log(self.block.rows))
+        extra = 3 * (1 - math.log(2 * math.pi) / math.log(self.block.n_rows))
         losses = np.stack(
             [self._run(pairs, orders, p + extra, p, False, marginal=True)[0] for p in AUTO_PENALTIES]
         )
@@ -75,7 +75,7 @@ class Engine:
 
     @property
     def tame(self) -> bool:
-        return self.normal and self.block.rows <= MOST_TAME_ROWS
+        return self.normal and self.block.n_rows <= MOST_TAME_ROWS
 
     @lazy
     def _side_by_side(self) -> Singles:
@@ -92,7 +92,7 @@ class Engine:
         marginal: bool = False,
         space: tuple[Floats, Rows] | None = None,
     ) -> Fits:
-        rows, edges = self.block.rows, self.cuts.edges.shape[1]
+        rows, edges = self.block.n_rows, self.cuts.edges.shape[1]
         dense = orders is None and pairs.size > 2 * self.block.size
         orders = or_own_order(orders)
         fits = Fits(np.empty((pairs.size, len(orders))), np.empty((pairs.size, len(orders))))

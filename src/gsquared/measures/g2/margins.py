@@ -23,7 +23,7 @@ def raw_margins(block: Block) -> tuple[Floats, Floats, Floats]:
     # A power of two changes no digit, and the median is an origin that no outlier can drag away.
     largest = largest_size(ordered)
     ordered = near_one(ordered, largest)
-    median = ordered[:, [block.rows // 2]]
+    median = ordered[:, [block.n_rows // 2]]
     by_row = near_one(block.values, largest)
     by_row -= median
     ordered -= median

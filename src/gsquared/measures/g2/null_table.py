@@ -28,9 +28,9 @@ def log_bayes_factor(statistic: Floats, rows: int) -> Floats:
 
 def tabled_pvalues(block: Block, pairs: Pairs, statistic: Floats) -> Floats:
     """NaN where a pair's ties are too heavy for the table, or its rows too few."""
-    if block.rows < _table()[0, 0]:
+    if block.n_rows < _table()[0, 0]:
         return np.full(pairs.size, np.nan)
-    pvalues = untied_pvalues(statistic, block.rows)
+    pvalues = untied_pvalues(statistic, block.n_rows)
     if block.ties.key.any() or block.categorical.any():
         limit = _largest_usable_pvalue(block)
         pvalues[pvalues > np.minimum(limit[pairs.x], limit[pairs.y])] = np.nan
@@ -48,7 +48,7 @@ def _largest_usable_pvalue(block: Block) -> Floats:
     With light ties it errs little. With moderate ties it can be ten times too large, so it is only
     used where the answer is plain anyway.
     """
-    rows, ties = block.rows, block.ties
+    rows, ties = block.n_rows, block.ties
     untied_variance = rows * (np.diff(quantile_densities(rows)) ** 2).sum()
     extra_softening = 1 / block.scores.variance - 1 / untied_variance
     light = (extra_softening < 0.01) & (ties.largest <= 0.2 * rows) & (ties.distinct >= min(rows / 2, 50))

@@ -36,7 +36,9 @@ _DUPLICATE_ROWS = 10  # fewer rows may fall in the same order by luck
 # factor for slices below the second figure.
 _STRAIGHT, _UNCONVINCING = 0.85, 3.0
 _FEWEST_CUTS, _MOST_CUTS = 14, 24  # in a first, coarse slicing
-_ENOUGH = 0.7  # the share of the gain over one line that coarse cuts must find, or all cuts are tried
+_ENOUGH = (
+    0.7  # the share of the gain over one line that coarse cuts must find, or all cuts are validate_measure
+)
 _PENALTY = 2.0  # lower than the test's, since the pair is already known to be related
 # For "spread only", the mean's largest share of the variance, and of the log likelihood ratio.
 _FLAT_MEAN, _MINOR_MEAN = 0.07, 0.25
@@ -71,11 +73,11 @@ def find_shapes(
     either_way: bool,
 ) -> Shapes:
     """The shape of each related pair of a complete block. x is the predictor that gave the statistic."""
-    coarse = Engine.prepare(block, normal, min(max(block.rows // 10, _FEWEST_CUTS), _MOST_CUTS))
+    coarse = Engine.prepare(block, normal, min(max(block.n_rows // 10, _FEWEST_CUTS), _MOST_CUTS))
 
     def read(engine: Engine, pairs: Pairs, which: Ints, into: _Readings | None = None) -> _Readings:
         into = into or _Readings(np.full(pairs.size, BY_GROUP, np.uint8), *np.full((3, pairs.size), np.nan))
-        edges, rows = engine.cuts.edges.shape[1], block.rows
+        edges, rows = engine.cuts.edges.shape[1], block.n_rows
         columns: Any = engine.by_row, engine.ordered, block.sorted.order, engine.softening, *engine.cuts
         scratch: Any = np.empty(rows), np.empty((_SLOPE + 1, edges)), np.empty((2, 3 * edges))
         job: Any = (
@@ -101,7 +103,7 @@ def find_shapes(
     if either_way and len(bends := np.flatnonzero(forward.codes == U_OR_HUMP)):
         turned = _funnels(forward, read(coarse, pairs.swapped(), bends), _peaks(block)[pairs.x])
         forward.codes[turned] = SPREAD_ONLY
-    if block.rows >= _DUPLICATE_ROWS:
+    if block.n_rows >= _DUPLICATE_ROWS:
         close = (r2 >= _DUPLICATE_R2) | ((statistic >= _DUPLICATE_STATISTIC) & (r2 >= _SPOILT_R2))
         forward.codes[close & ((forward.codes == INCREASING) | (forward.codes == DECREASING))] = (
             NEAR_DUPLICATE
@@ -121,9 +123,9 @@ def _funnels(forward: _Readings, backward: _Readings, peak: Floats) -> Flags:
 
 def _peaks(block: Block) -> Floats:
     """How much narrower than a normal's the middle third of each column is, against its shorter tail."""
-    ordered, tenth, third = block.sorted.values, block.rows // 10, block.rows // 3
+    ordered, tenth, third = block.sorted.values, block.n_rows // 10, block.n_rows // 3
     with np.errstate(all="ignore"):
-        median = ordered[:, block.rows // 2] / 2 + ordered[:, -1 - block.rows // 2] / 2
+        median = ordered[:, block.n_rows // 2] / 2 + ordered[:, -1 - block.n_rows // 2] / 2
         tail = np.minimum(median - ordered[:, tenth], ordered[:, -1 - tenth] - median)
         return np.fmax(1 / 3 - (ordered[:, -1 - third] - ordered[:, third]) / (2 * tail), 0)
 

@@ -80,12 +80,14 @@ class Heller(Measure[Atoms | Runs]):
         if self.partitions == "ddp" or self.cell_score == "pearson":
             return super().nearly_untied(block)
         # Such ties move a cut by a small part of an atom, which the null does not notice.
-        atom = block.rows // self._atoms(block.rows)
+        atom = block.n_rows // self._atoms(block.n_rows)
         return block.ties.largest <= max(atom // 2, min(atom, 2))
 
     def prepare(self, block: Block) -> Atoms | Runs:
         return (
-            Atoms.of(block, self._atoms(block.rows)) if self.partitions == "adp" else find_runs(block.sorted)
+            Atoms.of(block, self._atoms(block.n_rows))
+            if self.partitions == "adp"
+            else find_runs(block.sorted)
         )
 
     def evaluate(self, prepared: Atoms | Runs, pairs: Pairs, orders: Rows | None) -> Floats:

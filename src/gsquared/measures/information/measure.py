@@ -59,7 +59,7 @@ class MutualInformation(Measure[Scaled]):
         if self.scaling == "sd":
             # Working from the sorted values, and around their median, keeps rounding free of the row order.
             ordered = near_one(ordered, largest_size(ordered))
-            ordered -= ordered[:, [block.rows // 2]]
+            ordered -= ordered[:, [block.n_rows // 2]]
             spread = ordered.std(axis=1, keepdims=True)
             ordered /= np.where(spread > 0, spread, 1)
         else:

@@ -33,7 +33,7 @@ class Axes(NamedTuple):
     @classmethod
     def of(cls, block: Block) -> "Axes":
         order, values = block.sorted
-        edges, groups = np.empty((block.size, block.rows + 1), np.int32), np.empty(block.size, np.int64)
+        edges, groups = np.empty((block.size, block.n_rows + 1), np.int32), np.empty(block.size, np.int64)
         _find_groups(values, edges, groups)
         return cls(order, inverted(order), edges, groups)
 

@@ -65,7 +65,9 @@ class MIC(Measure[Axes]):
 
     def nearly_untied(self, block: Block) -> Flags:
         # Ties only take cuts away, so the untied null errs on the safe side, and for these barely.
-        return block.ties.largest <= max(block.rows / (4 * self._cells(block.rows)), 1 + (block.rows >= 100))
+        return block.ties.largest <= max(
+            block.n_rows / (4 * self._cells(block.n_rows)), 1 + (block.n_rows >= 100)
+        )
 
     def prepare(self, block: Block) -> Axes:
         return Axes.of(block)

@@ -36,7 +36,7 @@ def complete_batches(block: Block, pairs: Pairs, *, same_rows: bool) -> Iterator
     order = groups.argsort(kind="stable")
     for group in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
         rows = int(counts[group[0]])
-        if rows == block.rows:
+        if rows == block.n_rows:
             yield Batch(group, *block.narrowed_to(pairs.take(group)), None)
             continue
         size = max(_ELEMENTS // (2 * block.widest * max(rows, 1)), 1)
@@ -45,7 +45,7 @@ def complete_batches(block: Block, pairs: Pairs, *, same_rows: bool) -> Iterator
             some, kept = pairs.take(positions), None
             if same_rows:
                 kept = (
-                    np.unpackbits(overlap[positions[0]].view(np.uint8), count=block.rows, bitorder="little")
+                    np.unpackbits(overlap[positions[0]].view(np.uint8), count=block.n_rows, bitorder="little")
                     > 0
                 )
             yield Batch(positions, _restricted(block, some, rows), Pairs.consecutive(some.size), kept)
@@ -76,7 +76,7 @@ def _restricted(block: Block, pairs: Pairs, rows: int) -> Block:
     # Each write is made before it is known to be wanted, so the last needs one spare element.
     values = np.empty(size + 1)
     order, ordered = np.empty(size + 1, np.int32), np.empty(size + 1)
-    renumbered = np.empty(block.rows, np.int32)
+    renumbered = np.empty(block.n_rows, np.int32)
     assert block.present is not None
     _compact(
         block.values, *source, block.present, *pairs, columns, starts, renumbered, values, order, ordered

@@ -11,7 +11,7 @@ LEAST_DRAWS, _MOST_FIRST_DRAWS, _MOST_DRAWS = 256, 10_000, 2**20
 
 
 @dataclass(frozen=True)
-class Effort:
+class PermutationBudget:
     pairs: int  # in the whole job
     rows: int  # in the whole table
     wanted_draws: int = 0  # raised for the few pairs that a first pass left unsettled

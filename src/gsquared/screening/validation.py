@@ -8,18 +8,23 @@ from typing import NoReturn
 
 import numpy as np
 
+from gsquared.dataset.overlap import complete_batches
 from gsquared.measures.block import THE_PAIR, Block, Pairs
 from gsquared.measures.function import FunctionMeasure
 from gsquared.measures.protocol import Measure
 from gsquared.measures.usability import objections, size_objection
+from gsquared.messages import InputError
 from gsquared.numerics.arrays import Floats, Rows
 from gsquared.numerics.ranks import mid_ranks
-from gsquared.screening.overlap import complete_batches
 
 _TRAITS = "symmetric", "signed", "rank_based", "takes_categories", "uses_row_order", "converges"
 
 
-def tried(measure: Measure, block: Block, pairs: Pairs) -> Measure:
+class UnfitMeasureError(TypeError, InputError):
+    """A measure contradicts its traits or the protocol."""
+
+
+def validate_measure(measure: Measure, block: Block, pairs: Pairs) -> Measure:
     """The measure, with a function's `signed` settled. Raises a TypeError if it belies its traits."""
     if type(measure).__module__.startswith("gsquared.") and not isinstance(measure, FunctionMeasure):
         return measure
@@ -34,7 +39,7 @@ def tried(measure: Measure, block: Block, pairs: Pairs) -> Measure:
         for pair in zip(*batch.pairs, strict=True)
     ]
     samples = [
-        each for each in samples if not (size_objection(measure, each.rows) or objections(measure, each))
+        each for each in samples if not (size_objection(measure, each.n_rows) or objections(measure, each))
     ]
     if measure.signed is None:
         measure = replace(measure, signed=any(takes_sign(measure, each) for each in samples))
@@ -43,7 +48,7 @@ def tried(measure: Measure, block: Block, pairs: Pairs) -> Measure:
             measure, "would miss the lines that make it negative. Set signed = True, or False if it should"
         )
     for sample in samples:
-        check(measure, sample)
+        check_traits(measure, sample)
     return measure
 
 
@@ -51,18 +56,18 @@ def takes_sign(measure: Measure, pair: Block) -> bool:
     """Whether it scores alike but for the sign when y rises with x and when it falls."""
     x, y = (side[:, np.lexsort(side)] for side in map(pair.variable, (0, 1)))
     # A third of the rows are shuffled, since a perfect fit would have many a measure divide by zero.
-    rows = np.arange(pair.rows)
+    rows = np.arange(pair.n_rows)
     rows[::3] = np.random.default_rng(0).permutation(rows[::3])
     rising, falling = (_score(measure, pair, np.vstack([x, side[:, rows]])) for side in (y, y[:, ::-1]))
     return bool(rising and 0.25 < -falling / rising < 4)
 
 
-def check(measure: Measure, pair: Block) -> None:
+def check_traits(measure: Measure, pair: Block) -> None:
     values, rng = pair.values, np.random.default_rng(0)
     repeats = [_score(measure, pair, values) for _ in range(2)]
     if repeats[0] != repeats[1]:  # it is random, and is allowed its own noise
         repeats += [_score(measure, pair, values) for _ in range(6)]
-    orders = rng.random((2, pair.rows)).argsort().astype(np.int32)
+    orders = rng.random((2, pair.n_rows)).argsort().astype(np.int32)
     found, permuted = repeats[0], checked_scores(measure, pair, THE_PAIR, orders)[0]
     tolerance = 1e-4 * np.nan_to_num(np.abs([found, *permuted])).max() + 10 * np.nan_to_num(np.ptp(repeats))
 
@@ -94,10 +99,10 @@ def checked_scores(measure: Measure, block: Block, pairs: Pairs, orders: Rows | 
     return found
 
 
-def _score(measure: Measure, like: Block, values: Floats) -> float:
-    block = Block(np.array(values, order="C"), like.starts, like.categorical)
+def _score(measure: Measure, template: Block, values: Floats) -> float:
+    block = Block(np.array(values, order="C"), template.starts, template.categorical)
     return float(checked_scores(measure, block, THE_PAIR, None)[0, 0])
 
 
 def _refuse(measure: Measure, fault: str) -> NoReturn:
-    raise TypeError(f"The measure {measure.name} {fault}.")
+    raise UnfitMeasureError(f"The measure {measure.name} {fault}.")

@@ -2,12 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from gsquared.measures.block import Block
 from gsquared.numerics.arrays import Ints
+from gsquared.tables.columns import as_variable
 from gsquared.tables.table import Kind, Table
+
+
+def variable(data: Any, name: str) -> Table:
+    """Its values may be a view of the caller's, until they are joined to another variable's in a block."""
+    return with_standard_codes(data if isinstance(data, Table) else as_variable(data, name, copy=False))
 
 
 def as_block(tables: Sequence[Table], starts: Ints | None = None) -> Block:
@@ -37,10 +44,10 @@ def with_standard_codes(table: Table) -> Table:
     return replace(table, columns=tuple(columns), values=values)
 
 
-def stratum_codes(strata: Table) -> Ints:
+def combined_codes(table: Table) -> Ints:
     """One code for each combination of the columns' values, and -1 where any is missing."""
-    values = with_standard_codes(strata).values
+    values = with_standard_codes(table).values
     present = ~np.isnan(values).any(axis=0)
-    codes = np.full(strata.rows, -1)
+    codes = np.full(table.rows, -1)
     codes[present] = np.unique(values[:, present], axis=1, return_inverse=True)[1].ravel()
     return codes

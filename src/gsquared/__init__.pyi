@@ -1,0 +1,36 @@
+from . import plots as plots
+from .api.ace import ACEFit as ACEFit
+from .api.ace import CDCFit as CDCFit
+from .api.ace import ace as ace
+from .api.ace import cdc as cdc
+from .api.features import corr_method as corr_method
+from .api.features import feature_scores as feature_scores
+from .api.g2 import G2Fit as G2Fit
+from .api.g2 import Slice as Slice
+from .api.g2 import g2 as g2
+from .api.groups import read_groups as read_groups
+from .api.inputs import TableWarning as TableWarning
+from .api.pairs import IndependenceResult as IndependenceResult
+from .api.pairs import independence_test as independence_test
+from .api.pairs import score as score
+from .api.screens import matrix as matrix
+from .api.screens import screen as screen
+from .api.segmented import SegmentedFit as SegmentedFit
+from .api.segmented import segmented_regression as segmented_regression
+from .api.shapes import shape as shape
+from .data import example as example
+from .io.reading import read_table as read_table
+from .measures.function import FunctionMeasure as FunctionMeasure
+from .measures.protocol import Measure as Measure
+from .measures.registry import measure_names as measure_names
+from .measures.registry import register as register
+from .plots.reporting import report as report
+from .studies.planning import power as power
+from .studies.planning import sample_size as sample_size
+from .studies.relationships import Relationship as Relationship
+from .studies.relationships import relationship_names as relationship_names
+from .studies.relationships import simulate as simulate
+from .studies.running import StudyResult as StudyResult
+from .studies.running import run_study as run_study
+
+__version__: str

@@ -1,0 +1,53 @@
+"""Arguments in, and frames and warnings out, for the Python functions."""
+
+import warnings
+from typing import TYPE_CHECKING, Any
+
+from gsquared.dataset.building import pair_dataset
+from gsquared.dataset.dataset import Dataset
+from gsquared.dataset.options import NanPolicy, RowOptions
+from gsquared.measures.protocol import Measure
+from gsquared.measures.usability import CONSTANT, objections, size_objection
+from gsquared.tables.frames import is_from
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_BY_DEFAULT = RowOptions()
+
+
+class TableWarning(UserWarning):
+    """Columns were skipped, or something in the data deserves a look."""
+
+
+def warn_of_notes(dataset: Dataset, stacklevel: int = 3) -> None:
+    if dataset.notes:
+        warnings.warn("\n".join(map(str, dataset.notes)), TableWarning, stacklevel=stacklevel)
+
+
+def complete_pair(x: Any, y: Any, nan_policy: NanPolicy = "omit") -> Dataset:
+    """The two arguments of a single-pair function, without their incomplete rows."""
+    pair = pair_dataset(x, y, _BY_DEFAULT if nan_policy == "omit" else RowOptions(nan_policy=nan_policy))
+    warn_of_notes(pair, 4)
+    return pair.complete()
+
+
+def why_undefined(measure: Measure, pair: Dataset) -> str | None:
+    """Why a complete pair's statistic is NaN, if it is. Raises for input that the measure cannot use."""
+    pair.check_sets(measure)
+    if reason := size_objection(measure, pair.n_rows):
+        raise ValueError(f"{pair.n_rows:,} is {reason}.")
+    found = objections(measure, pair.block)
+    for variable, reason in found.items():
+        if reason != CONSTANT:
+            raise ValueError(f"{pair.names[variable]} {reason}.")
+    return f"{pair.names[min(found)]} {CONSTANT}" if found else None
+
+
+def to_input_frame_type(source: Any, frame: "pl.DataFrame") -> Any:
+    if not is_from(source, "pandas", "DataFrame"):
+        return frame
+    import pandas as pd
+
+    # Polars' own conversion needs PyArrow.
+    return pd.DataFrame({column.name: column.to_numpy() for column in frame})

@@ -1,0 +1,24 @@
+"""Options in messages, as the command line spells them."""
+
+import shlex
+from collections.abc import Mapping
+
+from gsquared.messages import Option
+
+_FLAGS = {"n_resamples": "resamples", "n_jobs": "jobs", "rng": "seed", "types": "type", "client": "scheduler"}
+
+
+def as_flag(option: Option) -> str:
+    name = _FLAGS.get(option.name, option.name).replace("_", "-")
+    if option.value is None or isinstance(option.value, bool):
+        return f"--no-{name}" if option.value is False else f"--{name}"
+    if isinstance(option.value, Mapping):
+        values = [f"{column}={_joined(value, '<')}" for column, value in option.value.items()]
+    else:
+        values = [_joined(option.value, ",")]
+    # After a space, a value such as -200 would be taken for a flag.
+    return " ".join(f"--{name}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}" for text in values)
+
+
+def _joined(value: object, separator: str) -> str:
+    return separator.join(map(str, value)) if isinstance(value, list | tuple) else str(value)

@@ -1,0 +1,1 @@
+"""The variables of a job, and what is known of their rows."""

@@ -1,0 +1,51 @@
+"""The options that say which pairs to score, and what the rows are."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Literal
+
+from gsquared.measures.options import require_choice
+from gsquared.tables.choice import as_list
+from gsquared.tables.table import Table
+
+NanPolicy = Literal["omit", "raise"]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """By default, every pair of the table's columns."""
+
+    target: Any = None  # a column's name, or its values
+    against: Table | None = None
+    groups: Mapping[str, Sequence[str]] | None = None
+
+    def __post_init__(self) -> None:
+        if self.target is not None and self.against is not None:
+            raise ValueError("Give a target or a second table, not both.")
+
+
+@dataclass(frozen=True)
+class RowOptions:
+    """Each role is the name of a column, a list of names, or the values."""
+
+    strata: Any = None
+    nan_policy: NanPolicy = "omit"
+
+    def __post_init__(self) -> None:
+        require_choice("nan_policy", self.nan_policy, ("omit", "raise"))
+
+    @property
+    def named_columns(self) -> list[Any]:
+        return names_in(self.strata)
+
+
+def names_in(argument: Any) -> list[Any]:
+    """The columns that an argument names; none if it holds values.
+
+    A list of strings that never repeat holds names, since as labels they would tell nothing.
+    """
+    if isinstance(argument, str | Integral):
+        return [argument]
+    listed = as_list(argument) if isinstance(argument, list | tuple) else []
+    return listed if all(isinstance(name, str) for name in listed) and len(set(listed)) == len(listed) else []

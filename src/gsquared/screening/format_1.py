@@ -1,0 +1,43 @@
+"""Resuming a checkpoint of format 1."""
+
+import json
+from collections.abc import Callable
+from dataclasses import fields
+
+from gsquared.dataset.dataset import Dataset
+from gsquared.screening.scoring import Job
+from gsquared.screening.selection import TileFilter
+from gsquared.screening.tiles import Tiling
+
+
+def format_1_settings(
+    job: Job, dataset: Dataset, keep: TileFilter, described: Callable[[object], str]
+) -> str:
+    """The text whose digest a format 1 manifest holds."""
+    testing, strata = job.testing, dataset.design.strata
+    kept: dict[str, object] = {
+        "top": keep.depth,
+        "min_statistic": keep.min_statistic,
+        "max_qvalue": keep.max_qvalue,
+    }
+    if keep.every_discovery or (keep.depth and keep.ranking.sort != "statistic"):
+        kept |= {
+            "top": None,
+            "depth": keep.depth,
+            "sort": keep.ranking.sort,
+            "every_discovery": keep.every_discovery,
+        }
+    settings = [
+        job.measure.name,
+        {field.name: getattr(job.measure, field.name) for field in fields(job.measure)},
+        testing and [testing.seed, testing.n_resamples, testing.block_size],
+        None if testing is None or strata is None else strata.tolist(),
+        kept,
+        [[side.start, side.stop] for side in dataset.whole],
+    ]
+    return json.dumps(settings, default=described)
+
+
+def unchanged_tiles(job: Job, dataset: Dataset, tiling: Tiling) -> set[int]:
+    """The tiles whose stored values are still those that would be computed."""
+    return {number for number, _ in enumerate(tiling)}

@@ -1,0 +1,150 @@
+"""A whole screen. Python, the command line, the report and scikit-learn all come through here."""
+
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import polars as pl
+
+from gsquared.dataset.dataset import Dataset
+from gsquared.inference.budget import PermutationBudget
+from gsquared.io.writing import atomic_path, write_table
+from gsquared.messages import Option
+from gsquared.screening.driver import scored_tiles
+from gsquared.screening.explaining import explained
+from gsquared.screening.frames import as_frame, statistic_of
+from gsquared.screening.options import Destinations, ScreenOptions
+from gsquared.screening.overview import Overview
+from gsquared.screening.pair_scores import PairScores, gathered
+from gsquared.screening.ranking import capped
+from gsquared.screening.result import ScreenResult
+from gsquared.screening.runner import Runner
+from gsquared.screening.scoring import Job
+from gsquared.screening.selection import TileFilter, of_shapes
+from gsquared.screening.validation import validate_measure
+from gsquared.tables.limits import check_memory
+
+# A Parquet file of more pairs than this is written as it comes, unranked.
+MOST_RANKED_IN_PARQUET = 2_000_000
+_BYTES_PER_PAIR = 400
+_NOWHERE = Destinations()
+
+
+def run_screen(
+    dataset: Dataset, options: ScreenOptions, runner: Runner, destinations: Destinations = _NOWHERE
+) -> ScreenResult:
+    for measure in options.measures:
+        dataset.check_sets(measure)
+    measures = tuple(
+        validate_measure(each, dataset.block, dataset.whole.sample()) for each in options.measures
+    )
+    return _Screen(dataset, replace(options, measures=measures), runner, destinations).run()
+
+
+@dataclass(frozen=True)
+class _Screen:
+    dataset: Dataset
+    options: ScreenOptions
+    runner: Runner
+    destinations: Destinations
+
+    def run(self) -> ScreenResult:
+        dataset, options, whole = self.dataset, self.options, self.dataset.whole
+        measure, selection, ranking = options.measure, options.selection, options.ranking
+        if not selection.filters and not self._may_stream:
+            _check_fits(min(selection.top or whole.size, whole.size))
+        either_way = whole.xs == whole.ys and not measure.symmetric
+        job = Job(
+            measure, PermutationBudget(whole.size, dataset.n_rows), options.testing, either_way=either_way
+        )
+        overview = Overview(measure, whole, ranking.alpha) if options.summarise and options.testing else None
+        keep = selection.tile_filter(ranking, whole, every_discovery=overview is not None)
+        tiles = scored_tiles(job, dataset, keep, options.family, self.runner, self.destinations.checkpoint)
+        with tiles as (kept, totals):
+            parts = (self._wanted(part, keep, overview) for part in kept)
+            depth = selection.depth(whole)
+            scores = self._held_or_streamed([ranking.best(parts, depth)] if depth else parts)
+        if scores is not None:
+            if not depth and not selection.per_column:
+                # While they are still in the order of their tiles, neighbours share their variables.
+                scores = self._explained(scores)
+            order = capped(scores, ranking.order(scores), whole, selection.per_column)
+            scores = self._completed(scores.take(order[: selection.top]))
+        if overview:
+            overview.held = self._completed(overview.held)
+        result = ScreenResult(dataset, options, scores, totals, overview)
+        if self.destinations.output and result.frame is not None:
+            write_table(result.frame, self.destinations.output)
+        return result
+
+    def _wanted(self, part: PairScores, keep: TileFilter, overview: Overview | None) -> PairScores:
+        if overview or self.options.selection.shapes:
+            part = self._explained(part)
+        if overview:
+            overview.add(part)
+            part = part.take(keep.passes(part, part.qvalue))
+        return of_shapes(part, self.options.selection.shapes)
+
+    def _explained(self, scores: PairScores) -> PairScores:
+        if not (self.options.explain and self.options.testing):
+            return scores
+        return explained(self.options.measure, self.dataset, scores, self.options.family.alpha, self.runner)
+
+    def _completed(self, scores: PairScores) -> PairScores:
+        """With every column that the user will see."""
+        scores = self._explained(scores)
+        others = {
+            statistic_of(place): self.runner.statistics(other, self.dataset, scores.pairs)
+            for place, other in enumerate(self.options.measures[1:], 1)
+        }
+        return replace(scores, details=scores.details | others)
+
+    @property
+    def _may_stream(self) -> bool:
+        output, selection = self.destinations.output, self.options.selection
+        to_parquet = output is not None and output.suffix.lower() == ".parquet"
+        return to_parquet and not selection.top and not selection.reorders
+
+    def _held_or_streamed(self, parts: Iterable[PairScores]) -> PairScores | None:
+        held, count, parts = [], 0, iter(parts)
+        for part in parts:
+            held.append(part)
+            count += len(part)
+            if count > MOST_RANKED_IN_PARQUET and self._may_stream:
+                self._stream(chain(held, parts))
+                return None
+            _check_fits(count)
+        return PairScores.joined(held)
+
+    def _stream(self, parts: Iterable[PairScores]) -> None:
+        assert self.destinations.output is not None
+        with (
+            atomic_path(self.destinations.output) as whole,
+            tempfile.TemporaryDirectory(dir=whole.parent) as folder,
+        ):
+            files: list[Path] = []
+            for part in gathered(parts, MOST_RANKED_IN_PARQUET // 4):
+                files.append(Path(folder, f"{len(files)}.parquet"))
+                as_frame(self.dataset, self.options, self._completed(part)).write_parquet(
+                    files[-1], compression="lz4"
+                )
+            pl.scan_parquet(files, glob=False).sink_parquet(whole)
+
+
+def _check_fits(pairs: int) -> None:
+    remedy = (
+        "Keep fewer pairs with ",
+        Option("top"),
+        ", ",
+        Option("min_statistic"),
+        " or ",
+        Option("max_qvalue"),
+    )
+    check_memory(
+        _BYTES_PER_PAIR * pairs,
+        f"A result of {pairs:,} pairs",
+        *remedy,
+        ", or send them all to a .parquet output.",
+    )

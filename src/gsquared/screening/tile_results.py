@@ -1,0 +1,49 @@
+"""The one function that every tile goes through, and what is left of the tile afterwards."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gsquared.dataset.dataset import Dataset
+from gsquared.dataset.tile import Tile
+from gsquared.inference.corrections import Counted, count_pvalues
+from gsquared.measures.block import Pairs
+from gsquared.screening.pair_scores import PairScores
+from gsquared.screening.pruning import Threshold, TopKPruner, outranked
+from gsquared.screening.scoring import Job, score_pairs
+from gsquared.screening.selection import TileFilter
+
+
+class TileTask(NamedTuple):
+    number: int
+    pairs: Tile | Pairs  # a tile is the shorter message to a cluster
+    job: Job
+    keep: TileFilter
+    thresholds: tuple[Threshold, ...]
+
+
+class TileResult(NamedTuple):
+    number: int
+    n_pairs: int
+    n_scored: int
+    settled: Counted  # every final p-value of the tile, kept or not
+    scores: PairScores  # the pairs that may be wanted, and all whose p-value may yet change
+
+
+def score_tile(dataset: Dataset, task: TileTask) -> TileResult:
+    job, keep = task.job, task.keep
+    scores = score_pairs(job, dataset, task.pairs.pairs() if isinstance(task.pairs, Tile) else task.pairs)
+    scored, unsettled = scores.scored, scores.unsettled
+    final = scores.pvalue[scored & ~unsettled] if job.testing else np.empty(0)
+    wanted = keep.passes(scores, scores.pvalue)
+    if keep.depth:
+        key = keep.ranking.key(scores)
+        # Many tiles are under way before the first thresholds are known.
+        thresholds = (
+            task.thresholds or TopKPruner(keep.depth).add(key, scores.pvalue, wanted & ~unsettled).thresholds
+        )
+        wanted &= ~outranked(key, scores.pvalue, thresholds)
+    kept = scores.take(wanted | unsettled | keep.spares(scores.pvalue))
+    return TileResult(
+        task.number, len(scores), int(scored.sum()), count_pvalues(final, job.budget.pairs), kept
+    )
