@@ -7,12 +7,16 @@ python scripts/calibrate.py structure         block_size and strata
 python scripts/calibrate.py intervals         coverage of the confidence interval
 python scripts/calibrate.py grid              what G-squared's grid of cuts loses (docs/g-squared.md)
 python scripts/calibrate.py shuffles FILE     discoveries in a table whose columns are shuffled
+python scripts/calibrate.py series [TRIALS]   unrelated series (docs/series-and-subjects.md), and likewise:
+                                              power, panels, copies, independent, subjects SAMPLES METADATA
 """
 
 import sys
 from itertools import product
 
+import calibrate_rows
 import numpy as np
+from calibrate_rows import row
 from make_null_table import simulate
 from scipy.signal import lfilter
 
@@ -40,10 +44,6 @@ COLUMNS = {
     "80% zeros": lambda rng, n: rng.lognormal(size=n) * (rng.random(n) < 0.2),
     "5% ones": lambda rng, n: (rng.random(n) < 0.05) * 1.0,
 }
-
-
-def row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
 def varying(kind, rng, n):
@@ -185,7 +185,10 @@ def shuffles(path, count=20):
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (rates, values, deep, structure, intervals, grid, shuffles)}
+    checks = {
+        check.__name__: check
+        for check in (rates, values, deep, structure, intervals, grid, shuffles, *calibrate_rows.CHECKS)
+    }
     if len(sys.argv) < 2 or sys.argv[1] not in checks:
         sys.exit(__doc__)
     checks[sys.argv[1]](*sys.argv[2:])

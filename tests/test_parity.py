@@ -11,7 +11,7 @@ import gsquared as gs
 
 
 def by_screen(table, roles, options, run_cli):
-    row = gs.screen(table, columns=["x", "y"], **roles, **options).row(0, named=True)
+    row = gs.screen(table, columns=["x", "y"], **roles, **options).filter(x="x", y="y").row(0, named=True)
     return row["statistic"], row["pvalue"]
 
 
@@ -32,7 +32,7 @@ def by_feature_scores(table, roles, options, run_cli):
 
 def by_screen_command(table, roles, options, run_cli):
     out = command(run_cli, table, "screen", "--columns", "x,y", **roles, **options)
-    return pl.read_csv(io.StringIO(out)).select("statistic", "pvalue").row(0)
+    return pl.read_csv(io.StringIO(out)).filter(x="x", y="y").select("statistic", "pvalue").row(0)
 
 
 def by_test_command(table, roles, options, run_cli):
@@ -94,3 +94,19 @@ def test_one_refusal(table, way, gap, run_cli):
     assert np.isfinite(way(table, roles, options, run_cli)).all()
     with pytest.raises(ValueError, match=f"{gap} has missing values. {remedy}"):
         way(with_gaps(table, gap), roles, options, run_cli)
+
+
+@pytest.mark.filterwarnings("ignore::gsquared.TableWarning")
+@pytest.mark.parametrize("roles", [{"time": "a"}, {"subject": "b"}, {"time": "a", "subject": "b"}], ids=str)
+def test_one_answer_for_series_and_subjects(table, roles, rng, run_cli):
+    x, y = rng.normal(size=(2, 120)).cumsum(axis=1)
+    rows = np.arange(120)
+    table = pl.DataFrame(
+        {"x": x, "y": x + y, "a": rows % (12 if "subject" in roles else 120), "b": rows // 12}
+    )
+    table = with_gaps(table.sample(fraction=1, shuffle=True, seed=0), "xy")
+    table = table.select("x", "y", *roles.values())
+    expected = by_test(table, roles, {}, run_cli)
+    assert expected[1] > by_test(table, {}, {"independent_rows": True}, run_cli)[1]
+    for way in WAYS_IN:
+        assert way(table, roles, {}, run_cli) == pytest.approx(expected, rel=1e-4), way.__name__

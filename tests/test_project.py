@@ -32,6 +32,7 @@ LAYERS = [
     "screening",
     "inference",
     "dataset",
+    "score_tests",
     "measures",
     "io",
     "tables",

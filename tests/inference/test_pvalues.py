@@ -147,7 +147,7 @@ def test_orders_keep_strata_and_blocks(strata, size):
 
 
 def test_strata_remove_a_shared_batch_shift(rng):
-    batch = np.arange(80) % 4
+    batch = rng.permutation(80) % 4
     table = rng.normal(size=(80, 30)) + 2 * batch[:, None]
     table[rng.random(table.shape) < 0.002] = np.nan
     assert (gs.screen(table)["pvalue"] < 0.05).all()
@@ -156,13 +156,21 @@ def test_strata_remove_a_shared_batch_shift(rng):
     assert named["pvalue"].to_list() == [gs.independence_test(*table.T[:2], strata=batch).pvalue]
 
 
-def test_blocks_allow_for_autocorrelation_and_their_absence_is_noted(rng):
+def test_blocks_allow_for_autocorrelation(rng):
     series = lfilter([1], [1, -0.9], rng.normal(size=(24, 1100)))[:, 100:].T
-    plain, blocked = gs.screen(series), gs.screen(series, block_size=100)
-    assert plain["note"].str.contains("autocorrelated").all() and (plain["pvalue"] < 0.05).mean() > 0.5
-    assert blocked["note"].is_null().all() and within((blocked["pvalue"] <= 0.05).sum(), 276, 0.02, 0.08)
-    assert "block_size" in gs.independence_test(*series.T[:2]).note
-    assert gs.independence_test(series[:, 0], rng.normal(size=1000)).note is None
+    plain, blocked = (gs.screen(series, independent_rows=True, block_size=size) for size in (None, 100))
+    assert (plain["pvalue"] < 0.05).mean() > 0.5
+    assert within((blocked["pvalue"] <= 0.05).sum(), 276, 0.02, 0.08)
+
+
+@pytest.mark.parametrize(
+    "options", [{"strata": np.arange(60)}, {"strata": np.arange(60).clip(3)}, {"block_size": 20}]
+)
+def test_almost_no_permutations_are_refused(options, rng):
+    table = rng.normal(size=(60, 2))
+    for test in lambda: gs.screen(table, **options), lambda: gs.independence_test(*table.T, **options):
+        with pytest.raises(ValueError, match=f"{next(iter(options))}.* to permute"):
+            test()
 
 
 def test_the_chance_level_is_where_the_pvalue_is_five_per_cent(rng):

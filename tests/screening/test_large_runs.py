@@ -177,14 +177,18 @@ def test_a_cluster_gives_the_same_even_when_a_worker_is_killed(table, whole, run
         assert gs.screen(table, client=client, progress=kill_a_worker).equals(whole)
 
 
-def test_a_stored_checkpoint_of_format_1_opens_whole(tmp_path, monkeypatch):
+@pytest.mark.filterwarnings("ignore:The rows are a series")
+def test_a_stored_checkpoint_of_format_1_resumes_with_todays_values(tmp_path, monkeypatch):
+    """Its rows are now tested as a series, so its one tile is redone: once, and beside the old files."""
     expected = gs.screen(gs.example(), n_resamples=19)
-    shutil.copytree(FOLDER / "checkpoint-format-1", tmp_path / "stored")
-    monkeypatch.setattr(
-        "gsquared.screening.driver.score_tile", lambda *task: pytest.fail("a tile was redone")
-    )
-    found = gs.screen(gs.example(), n_resamples=19, checkpoint=tmp_path / "stored")
-    assert_frame_equal(found, expected, abs_tol=1e-5)
+    stored = shutil.copytree(FOLDER / "checkpoint-format-1", tmp_path / "stored")
+    before = {path: path.read_bytes() for path in stored.iterdir()}
+    for _ in range(2):
+        assert_frame_equal(gs.screen(gs.example(), n_resamples=19, checkpoint=stored), expected, abs_tol=1e-5)
+        monkeypatch.setattr(
+            "gsquared.screening.driver.score_tile", lambda *task: pytest.fail("a tile was redone")
+        )
+    assert {path: path.read_bytes() for path in before} == before
 
 
 def test_format_1_tiles_whose_values_still_hold_are_not_redone(tmp_path, monkeypatch):

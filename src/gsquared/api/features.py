@@ -33,6 +33,9 @@ def feature_scores(
     *,
     classes: bool | None = None,
     n_jobs: int | None = None,
+    time: Any = None,
+    subject: Any = None,
+    independent_rows: bool = False,
     n_resamples: int | None = None,
     rng: Any = 0,
     strata: Any = None,
@@ -53,7 +56,7 @@ def feature_scores(
         Whether y holds unordered classes. By default text does, and so do whole numbers with at most 20
         values that each occur twice on average. A measure that takes no categories scores each class
         against the rest: the best score counts, and the best p-value times the number of classes.
-    n_jobs, n_resamples, rng, strata, block_size, nan_policy, **options
+    n_jobs, time, subject, independent_rows, n_resamples, rng, strata, block_size, nan_policy, **options
         As in `independence_test`.
 
     Returns
@@ -71,7 +74,9 @@ def feature_scores(
     if features.rows < chosen.min_rows:
         raise ValueError(f"{chosen.name} needs {chosen.min_rows} rows, and got n_samples={features.rows}.")
     targets = _targets(variable(y, "y"), classes, chosen)
-    dataset = table_dataset(features, Scope(targets), RowOptions(strata, nan_policy))
+    dataset = table_dataset(
+        features, Scope(targets), RowOptions(strata, nan_policy, time, subject, independent_rows)
+    )
     asked = ScreenOptions((chosen,), NullOptions(root_seed(rng), n_resamples, block_size), explain=False)
     result = run_screen(dataset, asked, Runner(make_executor(n_jobs)))
     found = result.scores

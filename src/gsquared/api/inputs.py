@@ -1,35 +1,43 @@
 """Arguments in, and frames and warnings out, for the Python functions."""
 
 import warnings
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from gsquared.dataset.building import pair_dataset
 from gsquared.dataset.dataset import Dataset
+from gsquared.dataset.designing import with_copies_once
 from gsquared.dataset.options import NanPolicy, RowOptions
 from gsquared.measures.protocol import Measure
 from gsquared.measures.usability import CONSTANT, objections, size_objection
+from gsquared.messages import Note
 from gsquared.tables.frames import is_from
 
 if TYPE_CHECKING:
     import polars as pl
 
-_BY_DEFAULT = RowOptions()
+_BY_DEFAULT = RowOptions(independent_rows=True)
 
 
 class TableWarning(UserWarning):
     """Columns were skipped, or something in the data deserves a look."""
 
 
-def warn_of_notes(dataset: Dataset, stacklevel: int = 3) -> None:
-    if dataset.notes:
-        warnings.warn("\n".join(map(str, dataset.notes)), TableWarning, stacklevel=stacklevel)
+def warn_of(notes: Sequence[Note], stacklevel: int = 3) -> None:
+    if notes:
+        warnings.warn("\n".join(map(str, notes)), TableWarning, stacklevel=stacklevel)
 
 
-def complete_pair(x: Any, y: Any, nan_policy: NanPolicy = "omit") -> Dataset:
-    """The two arguments of a single-pair function, without their incomplete rows."""
-    pair = pair_dataset(x, y, _BY_DEFAULT if nan_policy == "omit" else RowOptions(nan_policy=nan_policy))
-    warn_of_notes(pair, 4)
-    return pair.complete()
+def complete_pair(x: Any, y: Any, nan_policy: NanPolicy = "omit", independent_rows: bool = True) -> Dataset:
+    """The two arguments of a single-pair function, without incomplete rows, and without copies if asked."""
+    pair = pair_dataset(
+        x,
+        y,
+        _BY_DEFAULT if nan_policy == "omit" else RowOptions(nan_policy=nan_policy, independent_rows=True),
+    )
+    pair = pair.complete() if independent_rows else with_copies_once(pair.complete())
+    warn_of(pair.notes, 4)
+    return pair
 
 
 def why_undefined(measure: Measure, pair: Dataset) -> str | None:

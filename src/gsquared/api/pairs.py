@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from gsquared.api.inputs import complete_pair, warn_of_notes, why_undefined
+from gsquared.api.inputs import complete_pair, warn_of, why_undefined
 from gsquared.api.notebook import html_table
 from gsquared.dataset.building import pair_dataset
 from gsquared.dataset.dataset import Dataset
@@ -34,12 +34,19 @@ class IndependenceResult:
         The complete rows that were used.
     measure : str
     pvalue_method : str or None
-        "table", "formula", "exact", "permutation" or "extrapolated". None if there was nothing to test.
+        "table", "formula", "exact", "permutation", "extrapolated" or "score test".
+        None if there was nothing to test.
     note : str or None
-        Why the statistic is NaN, or why the p-value should be doubted.
+        Why the statistic is NaN.
     details : dict
         What else the measure reports, such as G-squared's `r2` and `direction`, or the columns of two
         sets that carry `adaptive`'s evidence, `x_columns` and `y_columns`.
+    rows : str
+        What the rows were taken to be, such as "independent" or "a series in order of 'date'".
+    plain_pvalue : float
+        The p-value if the rows were independent.
+    lag : int or None
+        With `lags`: the steps by which x leads y. It is negative if y leads.
     """
 
     statistic: float
@@ -49,6 +56,9 @@ class IndependenceResult:
     pvalue_method: str | None
     note: str | None
     details: dict[str, Any]
+    rows: str = "independent"
+    plain_pvalue: float = 1.0
+    lag: int | None = None
     _tested: PairTest | None = field(default=None, repr=False, compare=False)
 
     @property
@@ -73,14 +83,20 @@ class IndependenceResult:
 
     def _repr_html_(self) -> str:
         facts = {name: getattr(self, name) for name in ("statistic", "pvalue", "n", "pvalue_method")}
-        facts |= self.details
+        facts |= {"rows": self.rows} | ({} if self.lag is None else {"lag": self.lag}) | self.details
         cells = [f"{value:.3g}" if isinstance(value, float) else str(value) for value in facts.values()]
         caption = f"Independence test with {self.measure}" + (f": {self.note}" if self.note else "")
         return html_table(caption, list(facts), [cells])
 
 
 def score(
-    x: Any, y: Any, measure: MeasureLike = "g2", *, nan_policy: NanPolicy = "omit", **options: Any
+    x: Any,
+    y: Any,
+    measure: MeasureLike = "g2",
+    *,
+    independent_rows: bool = False,
+    nan_policy: NanPolicy = "omit",
+    **options: Any,
 ) -> float:
     """The strength of the dependence between two variables.
 
@@ -90,6 +106,8 @@ def score(
         A two-dimensional one is one set of variables.
     measure : str, Measure or function
         See `measure_names`.
+    independent_rows : bool
+        Count copied rows every time. Correlations always do, since copies do not inflate them.
     nan_policy : {"omit", "raise"}
         Leave out the rows with a missing value, or refuse them.
     **options
@@ -101,7 +119,7 @@ def score(
         NaN if either variable is constant.
     """
     chosen = get_measure(measure, **options)
-    pair = complete_pair(x, y, nan_policy)
+    pair = complete_pair(x, y, nan_policy, independent_rows or chosen.signed)
     if why_undefined(chosen, pair):
         return math.nan
     return float(checked_scores(chosen, pair.block, THE_PAIR, None)[0, 0])
@@ -112,6 +130,10 @@ def independence_test(
     y: Any,
     measure: MeasureLike | None = None,
     *,
+    time: Any = None,
+    subject: Any = None,
+    independent_rows: bool = False,
+    lags: int | None = None,
     n_resamples: int | None = None,
     rng: Any = 0,
     strata: Any = None,
@@ -128,6 +150,13 @@ def independence_test(
         A two-dimensional one is one set of variables.
     measure : str, Measure or function, optional
         By default "g2" for two single variables, and "adaptive" for sets.
+    time, subject : column, optional
+        When each row was taken, and from whom. Series, repeated subjects and copied rows are also noticed
+        without these, and tested accordingly.
+    independent_rows : bool
+        The order and repeats of the rows mean nothing: use the measure's ordinary test alone.
+    lags : int, optional
+        Try every lag from -lags to lags steps of time, and report the best, allowing for the search.
     n_resamples : int, optional
         Use exactly this many permutations, and report (1 + hits) / (1 + n_resamples).
     rng : optional
@@ -135,7 +164,7 @@ def independence_test(
     strata : column or columns, optional
         Each row's batch or site. Rows are permuted only within one.
     block_size : int, optional
-        Permute runs of this many consecutive rows, for a time series.
+        Permute runs of this many consecutive rows.
     n_jobs : int, optional
         The threads for a long test; by default, one for each core. It never changes the result.
     nan_policy : {"omit", "raise"}
@@ -148,8 +177,8 @@ def independence_test(
     IndependenceResult
         A constant variable gives a NaN statistic and a p-value of 1.
     """
-    pair = pair_dataset(x, y, RowOptions(strata, nan_policy))
-    warn_of_notes(pair)
+    pair = pair_dataset(x, y, RowOptions(strata, nan_policy, time, subject, independent_rows, lags))
+    warn_of(pair.notes)
     chosen = get_measure(default_measure(pair.block.has_sets) if measure is None else measure, **options)
     return tested_pair(
         pair, chosen, NullOptions(root_seed(rng), n_resamples, block_size), make_executor(n_jobs)
@@ -159,20 +188,21 @@ def independence_test(
 def tested_pair(
     pair: Dataset, measure: Measure, testing: NullOptions, executor: Executor
 ) -> IndependenceResult:
-    pair = pair.complete()
-    pair.check_sets(measure)
     tested = PairTest.run(pair, measure, testing, executor)
     scores = tested.scores
     if math.isnan(scores.statistic[0]):
-        reason = why_undefined(measure, pair) or scores.reason[0]
-        return IndependenceResult(math.nan, 1.0, pair.n_rows, measure.name, None, reason, {})
+        reason = why_undefined(measure, tested.scored) or scores.reason[0]
+        return IndependenceResult(math.nan, 1.0, int(scores.n[0]), measure.name, None, reason, {})
     return IndependenceResult(
         statistic=float(scores.statistic[0]),
         pvalue=float(scores.pvalue[0]),
         n=int(scores.n[0]),
         measure=measure.name,
         pvalue_method=METHODS[scores.method[0]],
-        note=tested.note,
+        note=None,
         details=tested.details,
+        rows=tested.rows,
+        plain_pvalue=float(scores.plain_pvalue[0]),
+        lag=int(scores.lag[0]) if pair.design.max_lag else None,
         _tested=tested,
     )

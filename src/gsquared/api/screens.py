@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from gsquared.api.groups import read_groups
-from gsquared.api.inputs import to_input_frame_type, warn_of_notes
+from gsquared.api.inputs import to_input_frame_type, warn_of
 from gsquared.dataset.building import table_dataset
 from gsquared.dataset.options import NanPolicy, RowOptions, Scope, names_in
 from gsquared.inference.corrections import Correction, FamilyOptions
@@ -49,6 +49,10 @@ def screen(
     n_jobs: int | None = None,
     pvalues: bool = True,
     correction: Correction = "bh",
+    time: Any = None,
+    subject: Any = None,
+    independent_rows: bool = False,
+    lags: int | None = None,
     n_resamples: int | None = None,
     rng: Any = 0,
     strata: Any = None,
@@ -99,8 +103,8 @@ def screen(
         False gives the statistics alone.
     correction : {"bh", "by", "holm"}
         How `qvalue` is made: Benjamini-Hochberg, Benjamini-Yekutieli or Holm.
-    n_resamples, rng, strata, block_size, nan_policy
-        As in `independence_test`. `strata` may also be the name of a column, or a list of names.
+    time, subject, independent_rows, lags, n_resamples, rng, strata, block_size, nan_policy
+        As in `independence_test`. `time`, `subject` and `strata` may also name one column or several.
     columns, exclude : names or patterns, optional
         The columns of `table` to use, and to leave out.
     types : dict, optional
@@ -122,7 +126,7 @@ def screen(
     """
     if output:
         check_output(output, SUFFIXES, table, against, groups)
-    rows = RowOptions(strata, nan_policy)
+    rows = RowOptions(strata, nan_policy, time, subject, independent_rows, lags)
     named = [*names_in(target), *rows.named_columns]
     first = as_table(table, keep=named, columns=columns, exclude=exclude, types=types, missing=missing)
     # Codes given for every column hold for the second table too.
@@ -131,7 +135,7 @@ def screen(
     )
     sets = read_groups(groups) if isinstance(groups, str | os.PathLike) else groups
     dataset = table_dataset(first, Scope(target, second, sets), rows)
-    warn_of_notes(dataset)
+    warn_of(dataset.notes)
     asked = ScreenOptions(
         get_measures(default_measure(dataset.block.has_sets) if measure is None else measure, **options),
         NullOptions(root_seed(rng), n_resamples, block_size) if pvalues else None,
@@ -144,6 +148,7 @@ def screen(
         result = run_screen(dataset, asked, runner, Destinations(_as_path(output), _as_path(checkpoint)))
         if _on_summary:
             _on_summary(result, runner)
+    warn_of([result.rows_note] if result.rows_note else [])
     return None if output or result.frame is None else to_input_frame_type(table, result.frame)
 
 
@@ -152,6 +157,7 @@ def matrix(
     measure: MeasureLike = "g2",
     *,
     n_jobs: int | None = None,
+    independent_rows: bool = False,
     nan_policy: NanPolicy = "omit",
     columns: Names | None = None,
     exclude: Names | None = None,
@@ -171,8 +177,10 @@ def matrix(
     """
     chosen = get_measure(measure, **options)
     typed = as_table(table, columns=columns, exclude=exclude, types=types, missing=missing)
-    dataset = table_dataset(typed, Scope(), RowOptions(nan_policy=nan_policy))
-    warn_of_notes(dataset)
+    dataset = table_dataset(
+        typed, Scope(), RowOptions(nan_policy=nan_policy, independent_rows=independent_rows or chosen.signed)
+    )
+    warn_of(dataset.notes)
     chosen, size = validate_measure(chosen, dataset.block, dataset.whole.sample()), dataset.block.size
     check_memory(
         16 * size**2, f"A matrix of {size:,} columns", "Use screen, and keep only the pairs you want."

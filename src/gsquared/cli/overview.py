@@ -28,11 +28,16 @@ def print_pairs(frame: pl.DataFrame, sort: str) -> None:
     notes = frame["note"].drop_nulls().unique(maintain_order=True).to_list()
     marks = {text: str(number) for number, text in enumerate(notes, 1)}
     frame = frame.with_columns(frame["note"].replace(marks))
-    hidden = {"pvalue_method", "direction", "r2" if sort == "nonlinearity" else "nonlinearity"}
+    hidden = {
+        "pvalue_method",
+        "plain_pvalue",
+        "direction",
+        "r2" if sort == "nonlinearity" else "nonlinearity",
+    }
     # The shape takes the p-value's room. The q-value is the one to read.
     hidden |= ({"pvalue"} if "shape" in frame.columns else set()) | (set() if notes else {"note"})
     names = [name for name in frame.columns if name not in hidden]
-    places = {"x": 0, "y": 0, "shape": 1, "pvalue": 3, "qvalue": 3, "note": 4}
+    places = {"x": 0, "y": 0, "shape": 1, "lag": 1, "pvalue": 3, "qvalue": 3, "note": 4}
     _print(frame.select(sorted(names, key=lambda name: places.get(name, 2))))
     for text, mark in marks.items():
         terminal.note(f"Note {mark}: {text}.")

@@ -138,6 +138,8 @@ def screen(
         + f"Pairs scored: {totals.scored:,} of {totals.pairs:,}."
         + (f" Related at q <= 0.05: {totals.discoveries:,}." if pvalues else "")
     )
+    if pvalues:
+        terminal.note(result.rows_note or "The rows are taken to be independent.")
     if summarised and result.overview:
         overview.print_summary(result, result.overview)
     if frame is not None and sys.stdout.isatty():

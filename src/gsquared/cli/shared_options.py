@@ -58,7 +58,7 @@ class Testing:
     ] = None
     block_size: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, help="Permute runs of this many rows, for a time series."),
+        typer.Option(metavar="N", min=1, help="Permute runs of this many rows."),
     ] = None
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="The seed of the permutations.")] = 0
 
@@ -79,6 +79,19 @@ class Testing:
 
 @dataclass(frozen=True)
 class RowFlags:
+    time: Annotated[
+        str | None,
+        typer.Option(metavar="COL,...", help="When each row was taken. By default it is looked for."),
+    ] = None
+    subject: Annotated[
+        str | None, typer.Option(metavar="COL,...", help="Whose each row is. By default it is looked for.")
+    ] = None
+    independent_rows: Annotated[
+        bool, typer.Option("--independent-rows", help="The order and repeats of the rows mean nothing.")
+    ] = False
+    lags: Annotated[
+        int | None, typer.Option(metavar="K", min=0, help="Find which series leads, by up to K steps.")
+    ] = None
     strata: Annotated[
         str | None,
         typer.Option(metavar="COL,...", help="Permute rows only within the groups of these columns."),
@@ -90,7 +103,10 @@ class RowFlags:
     def row_options(self) -> "RowOptions":
         from gsquared.dataset.options import RowOptions
 
-        return RowOptions(CommaList(self.strata) if self.strata else None, self.nan_policy)
+        strata, time, subject = (
+            CommaList(text) if text else None for text in (self.strata, self.time, self.subject)
+        )
+        return RowOptions(strata, self.nan_policy, time, subject, self.independent_rows, self.lags)
 
 
 @dataclass(frozen=True)

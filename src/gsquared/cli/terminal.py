@@ -53,7 +53,7 @@ def shown(name: str, value: Any) -> str:
     if isinstance(value, float):
         return (
             f"{value:.2g}"
-            if name in ("pvalue", "qvalue") or (0 < abs(value) < 1e-3 and name == "statistic")
+            if name in ("pvalue", "plain_pvalue", "qvalue") or (0 < abs(value) < 1e-3 and name == "statistic")
             else f"{value:.3f}"
         )
     return printable(", ".join(value) if isinstance(value, list) else str(value))

@@ -62,6 +62,8 @@ def test(
         named = {
             name: getattr(result, name) for name in ("measure", "n", "statistic", "pvalue", "pvalue_method")
         }
+        named |= {"rows": result.rows} | ({} if result.lag is None else {"lag": result.lag})
+        named |= {} if result.rows == "independent" else {"plain_pvalue": result.plain_pvalue}
         spread = {"chance_level": result.chance_level, "confidence_low": low, "confidence_high": high}
         return (
             {"x": x, "y": y} | named | spread | result.details | result.explanations | {"note": result.note}
@@ -83,7 +85,9 @@ def test(
         if any(cells):
             print(
                 f"{name:<17}"
-                + "".join(f"{cell:<16}" for cell in (cells[:1] if name in ("x", "y") else cells)).rstrip()
+                + "".join(
+                    f"{cell:<16}" for cell in (cells[:1] if name in ("x", "y", "rows") else cells)
+                ).rstrip()
             )
     terminal.note(*(f"Note: {text}." for text in notes))
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from gsquared.dataset.dataset import ONE_PAIR, Dataset
-from gsquared.dataset.design import Design
+from gsquared.dataset.designing import Roles, with_design
 from gsquared.dataset.options import RowOptions, Scope, names_in
 from gsquared.dataset.tile import Tile
-from gsquared.dataset.variables import as_block, combined_codes, variable, with_standard_codes
-from gsquared.messages import InputError, Note, Option, Topic
+from gsquared.dataset.variables import as_block, variable, with_standard_codes
+from gsquared.messages import InputError, Note, Topic
 from gsquared.tables.choice import as_list
 from gsquared.tables.names import CommaList, listing, locate, split_names
 from gsquared.tables.table import Table
@@ -21,7 +21,7 @@ def table_dataset(table: Table, scope: Scope, rows: RowOptions) -> Dataset:
     notes = table_notes(table) + (() if scope.against is None else table_notes(scope.against))
     table = with_standard_codes(table)
     ys = _role(scope.target, table, "target") if scope.against is None else with_standard_codes(scope.against)
-    taken = set(_positions([*names_in(scope.target), *rows.named_columns], table))
+    taken = set(_positions([*names_in(scope.target), *names_in(rows.strata)], table))
     xs = table.take([i for i in range(len(table.columns)) if i not in taken]) if taken else table
     set_names: tuple[str, ...] = ()
     widths = [1] * len(xs.columns)
@@ -42,9 +42,14 @@ def table_dataset(table: Table, scope: Scope, rows: RowOptions) -> Dataset:
     sides = (xs,) if ys is None else (xs, ys)
     columns = tuple(column for side in sides for column in side.columns)
     dataset = Dataset(
-        columns, as_block(sides, np.cumsum([0, *widths])), whole, notes=notes, given_names=set_names
+        columns,
+        as_block(sides, np.cumsum([0, *widths])),
+        whole,
+        notes=notes,
+        given_names=set_names,
+        context=getattr(table, "context", None),
     )
-    return _with_design(dataset, table, rows, "The table")
+    return _with_roles(dataset, table, rows, "The table")
 
 
 def pair_dataset(x: Any, y: Any, rows: RowOptions, table: Table | None = None) -> Dataset:
@@ -53,8 +58,10 @@ def pair_dataset(x: Any, y: Any, rows: RowOptions, table: Table | None = None) -
     _require_same_rows(xs, ys, "x", "y")
     columns = xs.columns + ys.columns
     block = as_block((xs, ys), np.array([0, len(xs.columns), len(columns)]))
-    dataset = Dataset(columns, block, ONE_PAIR, notes=_as_notes(xs.notes + ys.notes))
-    return _with_design(dataset, table, rows, "x")
+    dataset = Dataset(
+        columns, block, ONE_PAIR, notes=_as_notes(xs.notes + ys.notes), context=getattr(xs, "context", None)
+    )
+    return _with_roles(dataset, table, rows, "x")
 
 
 def table_notes(table: Table) -> tuple[Note, ...]:
@@ -70,18 +77,16 @@ def _as_notes(notes: tuple[Any, ...]) -> tuple[Note, ...]:
     return notes and tuple(note if isinstance(note, Note) else Note(Topic.GUESSED, note) for note in notes)
 
 
-def _with_design(dataset: Dataset, table: Table | None, rows: RowOptions, name: str) -> Dataset:
-    if rows.nan_policy == "raise":
-        _refuse_missing(Table(dataset.columns, dataset.block.values))
-    if (strata := _role(rows.strata, table, "strata")) is None:
-        return dataset
-    _require_same_rows(Table(dataset.columns, dataset.block.values), strata, name, "strata")
-    if rows.nan_policy == "raise":
-        _refuse_missing(strata)
-    if ((codes := combined_codes(strata)) < 0).all():
-        raise ValueError("strata is missing in every row. Give each row its group.")
-    dataset.design = Design(codes)
-    return dataset.on_rows(codes >= 0)
+def _with_roles(dataset: Dataset, table: Table | None, rows: RowOptions, name: str) -> Dataset:
+    roles = Roles(
+        _role(rows.strata, table, "strata"),
+        _role(rows.time, table, "time"),
+        _role(rows.subject, table, "subject"),
+    )
+    for role, columns in zip(Roles._fields, roles, strict=True):
+        if columns:
+            _require_same_rows(Table(dataset.columns, dataset.block.values), columns, name, role)
+    return with_design(dataset, roles, rows)
 
 
 def _role(argument: Any, table: Table | None, role: str) -> Table | None:
@@ -106,14 +111,6 @@ def _require_same_rows(first: Table, second: Table, first_name: str, second_name
         raise ValueError(
             f"{first_name} has {first.rows:,} rows and {second_name} has {second.rows:,}. "
             "Rows are matched by position, so the lengths must be equal."
-        )
-
-
-def _refuse_missing(table: Table) -> None:
-    for position in np.flatnonzero(np.isnan(table.values).any(axis=1)):
-        name = table.columns[position].name
-        raise InputError(
-            f"{name} has missing values. ", Option("nan_policy", "omit"), " leaves those rows out."
         )
 
 

@@ -1,10 +1,13 @@
 """What every public function turns its input into."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
-from gsquared.dataset.design import INDEPENDENT_ROWS, Design
+from gsquared.dataset.design import UNDECLARED, Design
+from gsquared.dataset.diagnosis import Diagnosis, Structure, diagnose
 from gsquared.dataset.tile import Tile
 from gsquared.measures.block import Block
 from gsquared.measures.protocol import Measure
@@ -13,7 +16,9 @@ from gsquared.messages import Note
 from gsquared.numerics.arrays import Flags, Ints
 from gsquared.numerics.lazy import lazy
 from gsquared.tables.names import listing
-from gsquared.tables.table import Column
+from gsquared.tables.table import Column, Table
+
+Value = TypeVar("Value")
 
 
 @dataclass(eq=False)
@@ -23,9 +28,10 @@ class Dataset:
     columns: tuple[Column, ...]  # one for each row of `block.values`
     block: Block  # NaN is missing
     whole: Tile
-    design: Design = INDEPENDENT_ROWS
+    design: Design = UNDECLARED
     notes: tuple[Note, ...] = ()
     given_names: tuple[str, ...] = ()  # of the first variables, where those are named sets
+    context: Table | None = None  # columns that are not scored, but may say what the rows are
 
     @property
     def n_rows(self) -> int:
@@ -55,9 +61,43 @@ class Dataset:
         if self.block.has_sets:
             check_sets(measure, *(self.block.widths[side].max() > 1 for side in self.whole))
 
-    def on_rows(self, kept: Flags) -> "Dataset":
-        block = Block(self.block.values.compress(kept, axis=1), self.block.starts, self.block.categorical)
-        return replace(self, block=block, design=self.design.on_rows(kept))
+    @lazy
+    def diagnosis(self) -> Diagnosis:
+        return diagnose(self.block, self.columns, self.whole, self.design, self.context)
+
+    @property
+    def rows_in_words(self) -> str:
+        """Continues "The rows are"."""
+        design, found = self.design, self.diagnosis
+        order = " and ".join(map(repr, found.ordered_by))
+        if design.subject is not None and found.structured:
+            subjects = f"{int(design.subject.max()) + 1:,} subjects ({design.subject_name!r})"
+            kind = "a panel of" if found.structure is Structure.PANEL else "repeated measurements of"
+            return f"{kind} {subjects}" + f" over {order}" * bool(order)
+        if found.structure is Structure.TIMES:
+            return f"groups that share a time ({order})"
+        if found.structured:
+            return (
+                f"a series in order of {order}" if order else "a series or batches, in the table's own order"
+            )
+        return "independent"
+
+    def remembered(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """What later layers work out from the dataset, kept for its other tiles. Each worker has its own."""
+        memory = self.__dict__.setdefault("_memory", {})
+        return memory[key] if key in memory else memory.setdefault(key, make())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_memory"}
+
+    def with_block(self, block: Block) -> "Dataset":
+        return replace(self, block=block)
+
+    def on_rows(self, kept: Flags | Ints) -> "Dataset":
+        rows = np.flatnonzero(kept) if kept.dtype == np.bool_ else kept
+        block = Block(self.block.values.take(rows, axis=1), self.block.starts, self.block.categorical)
+        context = self.context and Table(self.context.columns, self.context.values.take(rows, axis=1))
+        return replace(self, block=block, design=self.design.on_rows(rows), context=context)
 
     def complete(self) -> "Dataset":
         """Without the rows in which any variable is missing."""

@@ -1,15 +1,19 @@
 """The options that say which pairs to score, and what the rows are."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal
 
-from gsquared.measures.options import require_choice
+from gsquared.measures.options import require_choice, require_count
+from gsquared.messages import InputError, Option
 from gsquared.tables.choice import as_list
 from gsquared.tables.table import Table
 
 NanPolicy = Literal["omit", "raise"]
+
+_DATE = re.compile(r"\d+[-/.:]\d+")
 
 
 @dataclass(frozen=True)
@@ -31,21 +35,36 @@ class RowOptions:
 
     strata: Any = None
     nan_policy: NanPolicy = "omit"
+    time: Any = None
+    subject: Any = None
+    independent_rows: bool = False
+    lags: int | None = None
 
     def __post_init__(self) -> None:
         require_choice("nan_policy", self.nan_policy, ("omit", "raise"))
+        require_count("lags", self.lags, 0, optional=True)
+        for name in ("time", "subject", "lags") if self.independent_rows else ():
+            if getattr(self, name) is not None:
+                raise InputError(
+                    Option(name), " contradicts ", Option("independent_rows", True), ". Give one of them."
+                )
 
     @property
     def named_columns(self) -> list[Any]:
-        return names_in(self.strata)
+        return [name for role in (self.strata, self.time, self.subject) for name in names_in(role)]
 
 
 def names_in(argument: Any) -> list[Any]:
     """The columns that an argument names; none if it holds values.
 
-    A list of strings that never repeat holds names, since as labels they would tell nothing.
+    A list of strings that never repeat holds names, since as labels they would tell nothing. Dates aside.
     """
     if isinstance(argument, str | Integral):
         return [argument]
     listed = as_list(argument) if isinstance(argument, list | tuple) else []
-    return listed if all(isinstance(name, str) for name in listed) and len(set(listed)) == len(listed) else []
+    return (
+        listed
+        if all(isinstance(name, str) and not _DATE.match(name) for name in listed)
+        and len(set(listed)) == len(listed)
+        else []
+    )

@@ -7,7 +7,7 @@ import numpy as np
 
 from gsquared.measures.block import Block, Pairs
 from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
-from gsquared.numerics.bits import count_bits
+from gsquared.numerics.bits import shared_counts
 from gsquared.numerics.compiler import kernel
 from gsquared.numerics.simd import element
 from gsquared.numerics.sorting import Sorted
@@ -22,6 +22,7 @@ class Batch(NamedTuple):
     block: Block
     pairs: Pairs
     kept: Flags | None  # with `same_rows`: which those are, unless they are all of them
+    copies: bool = False  # copied rows were left out too
 
 
 def complete_batches(block: Block, pairs: Pairs, *, same_rows: bool) -> Iterator[Batch]:
@@ -54,18 +55,7 @@ def complete_batches(block: Block, pairs: Pairs, *, same_rows: bool) -> Iterator
 def complete_rows(block: Block, pairs: Pairs) -> Ints:
     """How many rows each pair has, in a block with missing values."""
     assert block.present is not None
-    counts = np.empty(pairs.size, np.int64)
-    _count(block.present, *pairs, counts)
-    return counts
-
-
-@kernel
-def _count(present: Ints, xs: Ints, ys: Ints, counts: Ints) -> None:
-    for pair in range(len(xs)):
-        x, y, count = present[xs[pair]], present[ys[pair]], 0
-        for word in range(len(x)):
-            count += count_bits(x[word] & y[word])
-        counts[pair] = count
+    return shared_counts(block.present, *pairs)
 
 
 def _restricted(block: Block, pairs: Pairs, rows: int) -> Block:

@@ -1,11 +1,12 @@
 """How far one pair's statistic can be trusted: its chance level and its confidence interval."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from gsquared.inference.nulls import Exchangeable, PermutationNull, Restricted
+from gsquared.inference.nulls import CircularShifts, Exchangeable, PermutationNull, Restricted
 from gsquared.inference.permutation import simulate
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
@@ -13,6 +14,7 @@ from gsquared.measures.stepping import evaluate_in_steps, steps
 from gsquared.measures.usability import objections
 
 _HALVES = 200
+_STRETCHES = 8  # a half of a series is half of these
 # Bias is taken to shrink as n to this power. G-squared's penalty is near 0.6, and a lower power is safer.
 _BIAS_RATE = 0.6
 
@@ -50,8 +52,10 @@ def _half_sample_statistics(measure: Measure, block: Block, null: PermutationNul
     size = block.n_rows // 2
     if size < measure.min_rows:
         return np.empty(0)
-    if isinstance(null, Restricted) and null.block_size > 1:
-        values, null = block.values, Restricted(null.seed, block_size=null.block_size)
+    if isinstance(null, CircularShifts):
+        values, null = block.values, Restricted(null.seed, block_size=-(-block.n_rows // _STRETCHES))
+    elif isinstance(null, Restricted) and (null.block_size > 1 or null.subject is not None):
+        values, null = block.values, replace(null, strata=None)
     else:
         # Sorted rows give the same halves in any row order.
         values, null = block.values[:, np.lexsort(block.values)], Exchangeable(null.seed)

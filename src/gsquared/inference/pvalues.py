@@ -17,7 +17,8 @@ from gsquared.measures.stepping import evaluate_in_steps, steps
 from gsquared.measures.usability import objections
 from gsquared.numerics.arrays import Codes, Flags, Floats, Ints
 
-METHODS = ("table", "formula", "exact", "permutation", "extrapolated")
+METHODS = ("table", "formula", "exact", "permutation", "extrapolated", "score test")
+SCORE_TEST = METHODS.index("score test")
 _EXACT, _PERMUTATION, _EXTRAPOLATED = map(METHODS.index, ("exact", "permutation", "extrapolated"))
 _SMALLEST = 1e-300
 _MOST_ROWS_TO_ENUMERATE = 7

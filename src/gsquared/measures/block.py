@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gsquared.numerics.arrays import Flags, Floats, Ints
+from gsquared.numerics.bits import packed
 from gsquared.numerics.lazy import lazy
 from gsquared.numerics.scores import NormalScores, normal_scores
 from gsquared.numerics.sorting import Sorted, Ties, sort_columns, tie_patterns, unsorted
@@ -112,8 +113,7 @@ class Block:
             return None
         if self.has_sets:
             present = np.logical_and.reduceat(present, self.starts[:-1])
-        words = np.pad(present, ((0, 0), (0, -self.n_rows % 64)))
-        return np.packbits(words, axis=1, bitorder="little").view(np.int64)
+        return packed(present)
 
     def winsorised(self, count: int) -> "Block":
         """With the `count` least and greatest numbers of each column replaced by the next."""

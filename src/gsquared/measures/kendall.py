@@ -22,6 +22,7 @@ class Kendall(Measure[Runs]):
     cost = "n log n"
     bounds = (-1, 1)
     signed = True
+    feature_set = "rank"
     rank_based = True
     tail_root = 1
 

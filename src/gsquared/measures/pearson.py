@@ -1,12 +1,12 @@
 """Pearson's and Spearman's correlations."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from gsquared.measures.block import Block, Pairs
-from gsquared.measures.protocol import Measure
+from gsquared.measures.protocol import FeatureSet, Measure
 from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
 from gsquared.numerics.compiler import kernel, reordering_kernel
 from gsquared.numerics.ranks import mid_ranks
@@ -28,6 +28,7 @@ class Pearson(Measure[Standardiser]):
     bounds = (-1, 1)
     signed = True
     sorts = False
+    feature_set: ClassVar[FeatureSet] = "value"
     tail_root = 1
 
     def nanoseconds(self, rows: int) -> float:
@@ -65,6 +66,7 @@ class Spearman(Pearson):
     good_for = "Rising or falling curves, with their direction; resists outliers"
     cost = "n log n"
     sorts = True
+    feature_set = "rank"
     rank_based = True
 
     def prepare(self, block: Block) -> Standardiser:

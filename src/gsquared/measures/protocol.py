@@ -13,6 +13,9 @@ from gsquared.numerics.arrays import Flags, Floats, Rows
 
 Prepared = TypeVar("Prepared")
 
+# What score tests compare. A correlation has one feature, and every other measure has curves of the ranks.
+FeatureSet = Literal["value", "rank", "curves"]
+
 MOST_NAMED = 8
 # Further columns of a screen, each with its kind: float; the labels that its codes stand for; or, under a
 # name that starts with x or y, list, for MOST_NAMED positions in that set, padded with -1.
@@ -153,6 +156,7 @@ class Measure(ABC, Generic[Prepared]):
 
     # Its null distribution.
 
+    feature_set: ClassVar[FeatureSet] = "curves"
     known_null: ClassVar[str] = "formula"  # how a p-value from `known_pvalues` is reported
 
     def known_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 from numba import types
 
-from gsquared.numerics.compiler import intrinsic
+from gsquared.numerics.arrays import Flags, Ints
+from gsquared.numerics.compiler import intrinsic, kernel
 from gsquared.numerics.simd import VECTOR_BYTES
 
 WORDS = VECTOR_BYTES // 8  # in a vector
@@ -19,3 +21,26 @@ def count_bits(typing: Any, word: Any) -> Any:
 def intersect(typing: Any, first: Any, second: Any) -> Any:
     """The bits that two vectors share."""
     return first(first, second), lambda context, builder, call, arguments: builder.and_(*arguments)
+
+
+def packed(flags: Flags) -> Ints:
+    """Each row of flags as 64-bit words."""
+    padded = np.zeros((len(flags), flags.shape[1] + -flags.shape[1] % 64), np.bool_)
+    padded[:, : flags.shape[1]] = flags
+    return np.packbits(padded, axis=1, bitorder="little").view(np.int64)
+
+
+def shared_counts(sets: Ints, xs: Ints, ys: Ints) -> Ints:
+    """How many bits each two of the packed sets share."""
+    counts = np.empty(len(xs), np.int64)
+    _count(sets, xs, ys, counts)
+    return counts
+
+
+@kernel
+def _count(present: Ints, xs: Ints, ys: Ints, counts: Ints) -> None:
+    for pair in range(len(xs)):
+        x, y, count = present[xs[pair]], present[ys[pair]], 0
+        for word in range(len(x)):
+            count += count_bits(x[word] & y[word])
+        counts[pair] = count

@@ -40,12 +40,16 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
-def aligned_empty(shape: tuple[int, ...], dtype: type) -> Any:
+def aligned_empty(shape: tuple[int, ...], dtype: type, allocate: Any = np.empty) -> Any:
     """Scratch space that starts on a cache line, so that no load straddles two."""
-    raw: Any = np.empty(math.prod(shape) + VECTOR_BYTES, dtype)
+    raw: Any = allocate(math.prod(shape) + VECTOR_BYTES, dtype)
     return np.ndarray(
         shape, dtype, raw, -ctypes.addressof(ctypes.c_char.from_buffer(raw.data)) % VECTOR_BYTES
     )
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type) -> Any:
+    return aligned_empty(shape, dtype, np.zeros)
 
 
 def _shuffle(builder: Any, value: Any, lanes: list[int]) -> Any:

@@ -3,6 +3,7 @@
 from gsquared.plots.clustered import heat_map
 from gsquared.plots.fits import null_distribution, segmented, transforms
 from gsquared.plots.galleries import gallery
+from gsquared.plots.lag_search import lags
 from gsquared.plots.scatter import pair
 
-__all__ = ["gallery", "heat_map", "null_distribution", "pair", "segmented", "transforms"]
+__all__ = ["gallery", "heat_map", "lags", "null_distribution", "pair", "segmented", "transforms"]

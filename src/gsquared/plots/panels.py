@@ -12,6 +12,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from PIL import Image
 
+from gsquared.dataset.batches import as_scored
 from gsquared.measures.g2.measure import G2
 from gsquared.plots.clustered import clustered_order, colour_scale
 from gsquared.plots.scales import Scale
@@ -37,8 +38,8 @@ def can_draw(result: ScreenResult, x: int, y: int) -> bool:
     return bool(result.dataset.block.widths[[x, y]].max() == 1)
 
 
-def pair_picture(result: ScreenResult, x: int, y: int) -> Picture:
-    pair, measure = result.dataset.take(np.array([x, y])).complete(), result.options.measure
+def pair_picture(result: ScreenResult, x: int, y: int, lag: int) -> Picture:
+    pair, measure = as_scored(result.dataset.take(np.array([x, y])), lag), result.options.measure
     if sampled := pair.n_rows > _MOST_ROWS:
         pair = pair.on_rows(np.random.default_rng(0).permutation(pair.n_rows) < _MOST_ROWS)
     sliced = slice_pair(pair, measure if isinstance(measure, G2) else G2())

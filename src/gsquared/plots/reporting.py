@@ -16,8 +16,6 @@ from gsquared import __version__
 from gsquared.api import summary
 from gsquared.api.screens import PathLike, screen
 from gsquared.inference.corrections import DISCOVERY_LEVEL
-from gsquared.inference.repeats import REPEATS_NOTE
-from gsquared.inference.serial import SERIAL_NOTE
 from gsquared.io.writing import atomic_path, check_output
 from gsquared.measures.shapes import SHAPES
 from gsquared.messages import Spelling, in_python, worded
@@ -88,7 +86,9 @@ def write_report(
     sections = list(_sections(result))
     drawn = cache(partial(pair_picture, result))
     for section in sections:
-        section["panels"] = [row | {"picture": drawn(row["x"], row["y"])} for row in section["pairs"]]
+        section["panels"] = [
+            row | {"picture": drawn(row["x"], row["y"], row["lag"])} for row in section["pairs"]
+        ]
     favoured = [row[side] for section in sections for row in section["pairs"] for side in "xy"]
     if overview:
         strongest = overview.examples(None, 200)
@@ -108,8 +108,7 @@ def write_report(
         family_wise=result.options.family.correction == "holm",
         missed=overview and summary.missed(overview),
         counts=overview.counts if overview else {},
-        serial=SERIAL_NOTE in table["texts"],
-        repeats=REPEATS_NOTE in table["texts"],
+        rows_note=result.rows_note and worded(result.rows_note.parts, spelling),
         sections=sections,
         heat=heat_cells(result, runner, favoured or _table_variables(result)),
         table=table,
@@ -162,7 +161,7 @@ def _sections(result: ScreenResult) -> Iterator[dict[str, Any]]:
 
 def _records(scores: PairScores) -> Iterator[dict[str, Any]]:
     for row in range(len(scores)):
-        record = {name: getattr(scores, name)[row].item() for name in ("x", "y", "n", "statistic")}
+        record = {name: getattr(scores, name)[row].item() for name in ("x", "y", "n", "statistic", "lag")}
         r2 = scores.details["r2"][row] if "r2" in scores.details else math.nan
         yield record | {
             "r2": None if math.isnan(r2) else r2,
@@ -194,7 +193,7 @@ def _table(result: ScreenResult) -> dict[str, Any]:
             "level": DISCOVERY_LEVEL,
         }
     frame = result.frame_of(parts[0])
-    first = ["x", "y", "shape", "n", "statistic", "r2", "nonlinearity", "pvalue", "qvalue"]
+    first = ["x", "y", "shape", "lag", "n", "statistic", "r2", "nonlinearity", "pvalue", "qvalue"]
     names = [name for name in first if name in frame.columns] + frame.columns[
         frame.width + 1 - len(result.options.measures) :
     ]
@@ -220,9 +219,7 @@ def _table(result: ScreenResult) -> dict[str, Any]:
         "columns": [*names, "note"],
         "numeric": numeric,
         "rows": list(zip(*columns, strict=True)),
-        "texts": [
-            text if text in (SERIAL_NOTE, REPEATS_NOTE) else shortened(text, longest) for text in texts
-        ],
+        "texts": [shortened(text, longest) for text in texts],
         "chosen": chose,
         "level": DISCOVERY_LEVEL,
     }
@@ -248,5 +245,5 @@ def _argument(value: Any, name: str) -> str:
     """An argument as Python source if it is a setting, and by its name if it is data."""
     if isinstance(value, os.PathLike):
         return repr(os.fspath(value))
-    data = name in ("table", "against", "target", "strata", "client", "progress")
+    data = name in ("table", "against", "target", "strata", "time", "subject", "client", "progress")
     return name if data and not isinstance(value, str | int | None) else repr(value)

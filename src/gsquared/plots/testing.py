@@ -12,6 +12,7 @@ from gsquared.measures.cdc.measure import CDC
 from gsquared.measures.g2.measure import G2
 from gsquared.measures.protocol import Measure
 from gsquared.plots.fits import null_distribution, transforms
+from gsquared.plots.lag_search import lags
 from gsquared.plots.scatter import pair
 from gsquared.tables.table import Table
 
@@ -37,8 +38,12 @@ def save_test(path: Path, x: Table, y: Table, measure: Measure, result: Independ
     if fit:
         transforms(fit, x, y, ax=axes)
     elif single:
+        if result._tested:
+            scored = result._tested.scored
+            x, y = (Table(scored.columns_of(side), scored.block.variable(side)) for side in (0, 1))
         pair(x, y, ax=axes[0], **vars(measure) if isinstance(measure, G2) else {})
     if tested:
-        null_distribution(result, ax=axes[-1])
+        searched = result._tested and result.lag is not None and result._tested.pvalues_by_lag() is not None
+        (lags if searched else null_distribution)(result, ax=axes[-1])
     with atomic_path(path) as temporary:
         figure.savefig(temporary, dpi=150)

@@ -32,6 +32,7 @@ class Totals(NamedTuple):
     pairs: int
     scored: int
     discoveries: int
+    plain_discoveries: int  # if the rows were independent
 
 
 @contextmanager
@@ -44,6 +45,9 @@ def scored_tiles(
     checkpoint: Path | None,
 ) -> Iterator[tuple[Iterator[PairScores], Totals]]:
     """The pairs that the filter keeps, in at least one unranked part, to be read inside the context."""
+    runner.presort(job, dataset)
+    if job.testing:
+        dataset.diagnosis  # noqa: B018  (made here, it travels to the workers with the dataset)
     tiling = Tiling.plan(dataset.whole, job.measure, dataset.block)
     store, tiling = (
         open_checkpoint(checkpoint, job, dataset, keep, tiling) if checkpoint else (Store(), tiling)
@@ -57,7 +61,10 @@ def scored_tiles(
             refine_pvalues(job, dataset, refined, seen.family, family, runner) if job.testing else None
         )
         parts = (_finished(part, refined, corrected, keep) for part in gathered(store, _PAIRS_AT_ONCE))
-        yield parts, Totals(seen.n_pairs, seen.n_scored, corrected.discoveries if corrected else 0)
+        found = plain = corrected.discoveries if corrected else 0
+        if job.testing and dataset.diagnosis.structured:
+            plain = seen.plain_family.corrected(family, refined.plain_pvalue).discoveries
+        yield parts, Totals(seen.n_pairs, seen.n_scored, found, plain)
 
 
 class ScreenAccumulator:
@@ -66,7 +73,7 @@ class ScreenAccumulator:
     def __init__(self, job: Job, keep: TileFilter) -> None:
         self._keep = keep
         self._pruner = TopKPruner(keep.depth) if keep.depth else None
-        self.family = Family(job.budget.pairs)
+        self.family, self.plain_family = Family(job.budget.pairs), Family(job.budget.pairs)
         self.unsettled = [PairScores.blank(Pairs.consecutive(0), {})]
         self.n_pairs = self.n_scored = 0
 
@@ -79,6 +86,8 @@ class ScreenAccumulator:
         self.n_pairs += tile.n_pairs
         self.n_scored += tile.n_scored
         self.family.add(tile.settled)
+        if tile.plain:
+            self.plain_family.add(tile.plain)
         if (unsettled := scores.unsettled).any():
             self.unsettled.append(replace(scores, details={}).take(np.flatnonzero(unsettled)))
         if self._pruner:
@@ -100,7 +109,6 @@ def _score_tiles(
         if tile := store.recover(number):
             seen.add(tile)
             recovered.add(number)
-    runner.presort(job, block)
     lots: Iterable[Tile | Pairs] = (
         tiling if block.present is None else regrouped(block, map(Tile.pairs, tiling))
     )

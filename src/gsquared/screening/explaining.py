@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from gsquared.dataset.batches import pair_batches
 from gsquared.dataset.dataset import Dataset
-from gsquared.dataset.overlap import complete_batches
 from gsquared.measures.protocol import Measure
 from gsquared.screening.pair_scores import PairScores, blank_columns
 from gsquared.screening.runner import Runner
@@ -40,7 +40,7 @@ def explain_pairs(dataset: Dataset, task: tuple[Measure, PairScores, float]) -> 
     measure, scores, alpha = task
     columns, related = blank_columns(measure.explanations, len(scores)), scores.qvalue <= alpha
     described = scores.details | {"statistic": scores.statistic}
-    for at, block, pairs, _ in complete_batches(dataset.block, scores.pairs, same_rows=False):
+    for at, block, pairs, *_ in pair_batches(dataset, scores.pairs, scores.lag):
         found = measure.explain(block, pairs, {name: described[name][at] for name in described}, related[at])
         for name, column in columns.items():
             column[at] = found[name]

@@ -39,5 +39,9 @@ def format_1_settings(
 
 
 def unchanged_tiles(job: Job, dataset: Dataset, tiling: Tiling) -> set[int]:
-    """The tiles whose stored values are still those that would be computed."""
-    return {number for number, _ in enumerate(tiling)}
+    """The tiles whose stored values are still those that would be computed: untied, independent rows."""
+    block, structured = dataset.block, job.testing and dataset.diagnosis.structured
+    if structured or dataset.design.strata is not None or block.has_sets or block.present is not None:
+        return set()
+    untied = (block.ties.key == 0) & ~block.categorical
+    return {number for number, tile in enumerate(tiling) if untied[tile.xs].all() and untied[tile.ys].all()}

@@ -6,13 +6,10 @@ import numpy as np
 import polars as pl
 
 from gsquared.dataset.dataset import Dataset
-from gsquared.inference.nulls import Exchangeable, permutation_null
 from gsquared.inference.pvalues import METHODS
-from gsquared.inference.repeats import REPEATS_NOTE
-from gsquared.inference.serial import SERIAL_NOTE, autocorrelated
 from gsquared.numerics.arrays import Floats
 from gsquared.screening.options import ScreenOptions
-from gsquared.screening.pair_scores import PairScores
+from gsquared.screening.pair_scores import REPEAT_NOTES, PairScores
 from gsquared.tables.names import unique_names
 
 
@@ -35,7 +32,7 @@ def as_frame(dataset: Dataset, options: ScreenOptions, scores: PairScores) -> pl
     columns["statistic"] = _numbers(scores.statistic)
     if options.testing:
         columns |= {"pvalue": _numbers(scores.pvalue), "qvalue": _numbers(scores.qvalue)}
-    columns["note"] = _notes(dataset, options, scores)
+    columns["note"] = _notes(dataset, scores)
     for name, kind in (measure.details | measure.explanations).items():
         if (values := scores.details.get(name)) is None:
             continue
@@ -43,19 +40,20 @@ def as_frame(dataset: Dataset, options: ScreenOptions, scores: PairScores) -> pl
             columns[name] = labels(values, kind) if isinstance(kind, tuple) else _numbers(values)
         elif dataset.block.has_sets:
             columns[name] = _member_names(dataset, scores.x if name[0] == "x" else scores.y, values)
+    if dataset.design.max_lag:
+        columns["lag"] = pl.Series(scores.lag.astype(np.int64)).scatter(np.flatnonzero(failed), None)
     if options.testing:
+        if dataset.diagnosis.structured:
+            columns["plain_pvalue"] = _numbers(scores.plain_pvalue)
         columns["pvalue_method"] = labels(scores.method, METHODS)
     titles, _ = unique_names([*columns, *(other.name for other in options.measures[1:])])
     others = (_numbers(scores.details[statistic_of(place)]) for place in range(1, len(options.measures)))
     return pl.DataFrame(dict(zip(titles, [*columns.values(), *others], strict=True)))
 
 
-def _notes(dataset: Dataset, options: ScreenOptions, scores: PairScores) -> pl.Series:
-    notes: dict[str | None, int] = {None: 0, SERIAL_NOTE: 1, REPEATS_NOTE: 2}
-    serial = np.zeros(dataset.block.size, np.bool_)
-    if options.testing and isinstance(permutation_null(dataset.design, options.testing), Exchangeable):
-        serial = autocorrelated(dataset.block)
-    codes, failed = np.where(scores.grouped, 2, serial[scores.x] & serial[scores.y]), ~scores.scored
+def _notes(dataset: Dataset, scores: PairScores) -> pl.Series:
+    notes = {text: code for code, text in enumerate(REPEAT_NOTES)}
+    codes, failed = scores.repeats.astype(np.int64), ~scores.scored
     codes[failed] = [
         notes.setdefault(reason if culprit < 0 else f"{dataset.names[culprit]} {reason}", len(notes))
         for reason, culprit in zip(scores.reason[failed], scores.culprit[failed].tolist(), strict=True)

@@ -12,6 +12,9 @@ from gsquared.measures.protocol import MOST_NAMED, ColumnKinds
 from gsquared.numerics.arrays import Codes, Flags, Floats, Ints, Rows
 from gsquared.screening.tiles import bundles
 
+NO_REPEATS, COPIES, GROUPS = range(3)
+REPEAT_NOTES = None, "copied rows count once", "rows that share a value were tested as a group"
+
 
 @dataclass(eq=False)
 class PairScores:
@@ -26,7 +29,9 @@ class PairScores:
     pvalue: Floats
     method: Codes  # an index into METHODS
     unsettled_after: Rows  # the permutations so far, where more could lower the p-value much; otherwise 0
-    grouped: Flags
+    plain_pvalue: Floats  # the p-value if the rows were independent
+    repeats: Codes  # what the pair's own repeats were taken for
+    lag: Rows
     qvalue: Floats
     details: dict[str, NDArray[Any]]  # the measure's own columns, by name
 
@@ -44,7 +49,9 @@ class PairScores:
             pvalue=undefined.copy(),
             method=np.zeros(size, np.uint8),
             unsettled_after=np.zeros(size, np.int32),
-            grouped=np.zeros(size, np.bool_),
+            plain_pvalue=undefined.copy(),
+            repeats=np.zeros(size, np.uint8),
+            lag=np.zeros(size, np.int32),
             qvalue=undefined.copy(),
             details=blank_columns(details, size),
         )
@@ -71,7 +78,10 @@ class PairScores:
     def set_tests(self, positions: Ints, source: "PairScores") -> None:
         """Replace these pairs' p-values with those of the same pairs, tested again."""
         self.pvalue[positions], self.method[positions] = source.pvalue, source.method
-        self.unsettled_after[positions] = source.unsettled_after
+        self.unsettled_after[positions], self.plain_pvalue[positions] = (
+            source.unsettled_after,
+            source.plain_pvalue,
+        )
 
     @property
     def nbytes(self) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from gsquared.dataset.dataset import Dataset
+from gsquared.messages import Note, Option, Topic
 from gsquared.numerics.lazy import lazy
 from gsquared.screening.driver import Totals
 from gsquared.screening.frames import as_frame
@@ -20,6 +21,18 @@ class ScreenResult:
     scores: PairScores | None  # the selected pairs in order, or None if they went straight to the output
     totals: Totals
     overview: Overview | None
+
+    @property
+    def rows_note(self) -> Note | None:
+        """What the rows were taken to be, if not independent, and what that cost."""
+        if not (self.options.testing and self.dataset.diagnosis.structured):
+            return None
+        more = self.totals.plain_discoveries - self.totals.discoveries
+        text = f"The rows are {self.dataset.rows_in_words}, and the p-values allow for that."
+        if more <= 0 or self.dataset.design.max_lag:
+            return Note(Topic.ROWS, text)
+        cost = f" If they were independent, {more:,} more pair{'s' * (more > 1)} would be related: "
+        return Note(Topic.ROWS, text, cost, Option("independent_rows", True), " assumes so.")
 
     @lazy
     def frame(self) -> pl.DataFrame | None:

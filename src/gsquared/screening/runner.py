@@ -14,12 +14,12 @@ from gsquared.inference.budget import PermutationBudget
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.options import require_count
 from gsquared.measures.protocol import Measure
-from gsquared.numerics.arrays import Floats
+from gsquared.numerics.arrays import Floats, Rows
 from gsquared.numerics.sorting import Sorted, sort_columns
 from gsquared.screening.cluster import Cluster
 from gsquared.screening.executors import Executor, Threads
 from gsquared.screening.pair_scores import PairScores
-from gsquared.screening.scoring import Job, score_pairs
+from gsquared.screening.scoring import Job, score_pairs, statistics_at_lags
 from gsquared.screening.tiles import Tiling, regrouped
 from gsquared.tables.limits import how_many_fit
 
@@ -60,9 +60,13 @@ class Runner:
         if self.progress:
             self.progress(stage, done, total)
 
-    def presort(self, job: Job, block: Block) -> None:
+    def presort(self, job: Job, dataset: Dataset) -> None:
         """Sort each column once, rather than in every tile that uses it."""
-        if not (job.measure.sorts or job.testing) or block.known_order is not None:
+        block = dataset.block
+        if (
+            not (job.measure.sorts or job.testing or not dataset.design.independent)
+            or block.known_order is not None
+        ):
             return
         whole = Sorted(np.empty(block.values.shape, np.int32), np.empty(block.values.shape))
         size = max(_SORTED_AT_ONCE // max(block.n_rows, 1), 1)
@@ -87,16 +91,18 @@ class Runner:
         empty = job.blank_scores(pairs.take(slice(0)))
         return PairScores.joined([empty, *self._score_parts(stage, job, dataset, parts, pairs.size)])
 
-    def statistics(self, measure: Measure, dataset: Dataset, pairs: Pairs) -> Floats:
+    def statistics(self, measure: Measure, dataset: Dataset, pairs: Pairs, lags: Rows) -> Floats:
         """The statistics of any pairs, scored in an order that lets neighbours share their variables."""
         block, everything = dataset.block, range(dataset.block.size)
+        if dataset.design.max_lag:
+            return statistics_at_lags(measure, dataset, pairs, lags)
         side = Tiling.plan(Tile(everything, everything), measure, block).height
         order = np.lexsort((pairs.y // side, pairs.x // side))
         job, result = (
             Job(measure, PermutationBudget(pairs.size, block.n_rows), details=False),
             np.empty(pairs.size),
         )
-        self.presort(job, block)
+        self.presort(job, dataset)
         at_once = side**2 if pairs.size > block.size**2 / 8 else side
         scores = self.score_listed(f"Scoring {measure.name}", job, dataset, pairs.take(order), at_once)
         result[order] = scores.statistic
@@ -117,7 +123,7 @@ class Runner:
         job = Job(measure, PermutationBudget(whole.size, block.n_rows), details=False)
         square = np.empty((block.size, block.size), order="F")  # as data frames hold their columns
         total = whole.size * (2 - measure.symmetric) + block.size
-        self.presort(job, block)
+        self.presort(job, dataset)
         runner = replace(self, executor=self.for_tiles(tiles, block))
         for scores in runner._score_parts("Scoring pairs", job, dataset, regrouped(block, parts()), total):
             square[scores.x, scores.y] = scores.statistic

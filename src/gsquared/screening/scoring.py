@@ -6,20 +6,24 @@ from typing import Any
 
 import numpy as np
 
+from gsquared.dataset.batches import pair_batches
 from gsquared.dataset.dataset import Dataset
-from gsquared.dataset.overlap import Batch, complete_batches
+from gsquared.dataset.overlap import Batch
+from gsquared.dataset.tied_groups import grouping_variables
 from gsquared.inference.budget import PermutationBudget
-from gsquared.inference.corrections import DISCOVERY_LEVEL
 from gsquared.inference.nulls import PermutationNull, permutation_null
 from gsquared.inference.options import NullOptions
-from gsquared.inference.pvalues import pvalues
-from gsquared.inference.repeats import come_in_groups
+from gsquared.inference.pvalues import SCORE_TEST, pvalues
+from gsquared.inference.row_checks import RowCheck, tied_groups_pvalue
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
 from gsquared.measures.stepping import in_steps
 from gsquared.measures.usability import NO_VALUE, objections, size_objection
-from gsquared.numerics.arrays import Floats, Ints
-from gsquared.screening.pair_scores import PairScores
+from gsquared.numerics.arrays import Floats, Ints, Rows
+from gsquared.numerics.groups import codes_of
+from gsquared.screening.pair_scores import COPIES, GROUPS, PairScores
+
+_SUSPECT = 0.1  # a larger p-value is too large to need a check for groups
 
 
 @dataclass(frozen=True)
@@ -39,14 +43,62 @@ class Job:
 
 def score_pairs(job: Job, dataset: Dataset, pairs: Pairs) -> PairScores:
     """Score each pair on its complete rows. A pair that cannot be scored gets a reason."""
-    scores = job.blank_scores(pairs)
-    null = permutation_null(dataset.design, job.testing) if job.testing else None
-    stratified = null is not None and dataset.design.strata is not None
-    for batch in complete_batches(dataset.block, pairs, same_rows=stratified):
+    scores, design = job.blank_scores(pairs), dataset.design
+    checked = np.zeros(pairs.size)
+    if design.max_lag or (job.testing and dataset.diagnosis.structured):
+        checked, scores.lag[:] = RowCheck.of(dataset, job.measure.feature_set).check(pairs)
+    null = permutation_null(design, job.testing) if job.testing else None
+    stratified = null is not None and design.strata is not None
+    for batch in pair_batches(dataset, pairs, scores.lag, same_rows=stratified):
         scores.n[batch.positions] = batch.block.n_rows
         if usable := _without_unusable(job.measure, batch, scores):
             _score_batch(job, usable, null and null.on_rows(batch.kept), scores)
+            if batch.copies:
+                scores.repeats[batch.positions] = COPIES
+            elif null and not design.independent and design.subject is None:
+                _check_tied_groups(job.measure, dataset, usable, scores, checked)
+    if job.either_way and design.max_lag:
+        scores.lag[scores.x != pairs.x] *= -1
+    if null:
+        _apply_checks(scores, checked)
     return scores
+
+
+def statistics_at_lags(measure: Measure, dataset: Dataset, pairs: Pairs, lags: Rows) -> Floats:
+    """At the lags that another measure's search chose."""
+    job = Job(measure, PermutationBudget(pairs.size, dataset.n_rows), details=False)
+    scores = job.blank_scores(pairs)
+    for batch in pair_batches(dataset, pairs, lags):
+        if usable := _without_unusable(measure, batch, scores):
+            _score_batch(job, usable, None, scores)
+    return scores.statistic
+
+
+def _check_tied_groups(
+    measure: Measure, dataset: Dataset, batch: Batch, scores: PairScores, checked: Floats
+) -> None:
+    suspect = (scores.pvalue[batch.positions] <= _SUSPECT) & (checked[batch.positions] == 0)
+    if not np.count_nonzero(suspect):
+        return
+    suspect &= ~dataset.diagnosis.with_clock(scores.pairs.take(batch.positions))
+    block, pairs, positions = batch.block, batch.pairs.take(suspect), _positions(batch, scores)[suspect]
+    grouping = grouping_variables(block, pairs)
+    for place in np.flatnonzero(grouping >= 0).tolist():
+        pair = block.take(np.array([pairs.x[place], pairs.y[place]]))
+        checked[positions[place]] = tied_groups_pvalue(
+            pair, codes_of(block.values[grouping[place]]), measure.feature_set
+        )
+        scores.repeats[positions[place]] = GROUPS
+
+
+def _apply_checks(scores: PairScores, checked: Floats) -> None:
+    scores.plain_pvalue[:] = scores.pvalue
+    if np.count_nonzero(larger := checked > scores.pvalue):
+        scores.pvalue[larger], scores.method[larger], scores.unsettled_after[larger] = (
+            checked[larger],
+            SCORE_TEST,
+            0,
+        )
 
 
 def strength(measure: Measure, statistic: Floats) -> Floats:
@@ -73,7 +125,9 @@ def _without_unusable(measure: Measure, batch: Batch, scores: PairScores) -> Bat
     usable = ~unusable[batch.pairs.x] & ~unusable[batch.pairs.y]
     if not usable.any():
         return None
-    return Batch(positions[usable], *batch.block.narrowed_to(batch.pairs.take(usable)), batch.kept)
+    return Batch(
+        positions[usable], *batch.block.narrowed_to(batch.pairs.take(usable)), batch.kept, batch.copies
+    )
 
 
 def _score_batch(job: Job, batch: Batch, null: PermutationNull | None, scores: PairScores) -> None:
@@ -95,11 +149,8 @@ def _score_batch(job: Job, batch: Batch, null: PermutationNull | None, scores: P
         positions, pairs, statistic = positions[~undefined], pairs.take(~undefined), statistic[~undefined]
     if null and pairs.size:
         tested = pvalues(measure, block, pairs, statistic, null, job.budget)
-        scores.pvalue[positions] = pvalue = np.minimum(tested.pvalue * (1 + job.either_way), 1)
+        scores.pvalue[positions] = np.minimum(tested.pvalue * (1 + job.either_way), 1)
         scores.method[positions], scores.unsettled_after[positions] = tested.method, tested.unsettled_after
-        if np.count_nonzero(small := pvalue <= DISCOVERY_LEVEL):
-            small[small] = come_in_groups(block, pairs.take(small))
-            scores.grouped[positions] = small
 
 
 def _describe(job: Job, prepared: Any, block: Block, pairs: Pairs) -> dict[str, Any]:

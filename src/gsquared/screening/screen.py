@@ -10,6 +10,7 @@ import polars as pl
 
 from gsquared.dataset.dataset import Dataset
 from gsquared.inference.budget import PermutationBudget
+from gsquared.inference.nulls import check_permutable
 from gsquared.io.writing import atomic_path, write_table
 from gsquared.messages import Option
 from gsquared.screening.driver import scored_tiles
@@ -37,6 +38,8 @@ def run_screen(
 ) -> ScreenResult:
     for measure in options.measures:
         dataset.check_sets(measure)
+    if options.testing:
+        check_permutable(dataset.design, options.testing, dataset.n_rows)
     measures = tuple(
         validate_measure(each, dataset.block, dataset.whole.sample()) for each in options.measures
     )
@@ -96,7 +99,7 @@ class _Screen:
         """With every column that the user will see."""
         scores = self._explained(scores)
         others = {
-            statistic_of(place): self.runner.statistics(other, self.dataset, scores.pairs)
+            statistic_of(place): self.runner.statistics(other, self.dataset, scores.pairs, scores.lag)
             for place, other in enumerate(self.options.measures[1:], 1)
         }
         return replace(scores, details=scores.details | others)

@@ -79,6 +79,8 @@ def _write(tile: TileResult, path: Path) -> None:
         "_reasons": reasons,
         "_totals": [tile.n_pairs, tile.n_scored],
     }
+    if tile.plain:
+        arrays |= {"_plain_pvalues": tile.plain.pvalues, "_plain_counts": tile.plain.counts}
     with atomic_path(path) as temporary:
         np.savez(temporary, _pvalues=tile.settled.pvalues, _counts=tile.settled.counts, **arrays)
 
@@ -95,5 +97,11 @@ def _read(number: int, path: Path) -> TileResult:
         Counted(stored.pop("_pvalues"), stored.pop("_counts")),
         stored.pop("_totals"),
     )
+    plain = (
+        Counted(stored.pop("_plain_pvalues"), stored.pop("_plain_counts"))
+        if "_plain_counts" in stored
+        else None
+    )
+    stored.pop("grouped", None)  # format 1 had it
     scores.details = stored
-    return TileResult(number, int(n_pairs), int(n_scored), settled, scores)
+    return TileResult(number, int(n_pairs), int(n_scored), settled, plain, scores)

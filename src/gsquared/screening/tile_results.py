@@ -27,6 +27,7 @@ class TileResult(NamedTuple):
     n_pairs: int
     n_scored: int
     settled: Counted  # every final p-value of the tile, kept or not
+    plain: Counted | None  # where the rows have structure: every p-value if they had none
     scores: PairScores  # the pairs that may be wanted, and all whose p-value may yet change
 
 
@@ -35,6 +36,8 @@ def score_tile(dataset: Dataset, task: TileTask) -> TileResult:
     scores = score_pairs(job, dataset, task.pairs.pairs() if isinstance(task.pairs, Tile) else task.pairs)
     scored, unsettled = scores.scored, scores.unsettled
     final = scores.pvalue[scored & ~unsettled] if job.testing else np.empty(0)
+    structured = job.testing and dataset.diagnosis.structured
+    plain = count_pvalues(scores.plain_pvalue[scored & ~unsettled], job.budget.pairs) if structured else None
     wanted = keep.passes(scores, scores.pvalue)
     if keep.depth:
         key = keep.ranking.key(scores)
@@ -45,5 +48,5 @@ def score_tile(dataset: Dataset, task: TileTask) -> TileResult:
         wanted &= ~outranked(key, scores.pvalue, thresholds)
     kept = scores.take(wanted | unsettled | keep.spares(scores.pvalue))
     return TileResult(
-        task.number, len(scores), int(scored.sum()), count_pvalues(final, job.budget.pairs), kept
+        task.number, len(scores), int(scored.sum()), count_pvalues(final, job.budget.pairs), plain, kept
     )

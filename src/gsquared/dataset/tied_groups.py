@@ -1,4 +1,4 @@
-"""Noticing rows that come in groups, such as copies or repeated measurements of one subject."""
+"""Noticing groups that no column names: rows that tie in x are alike in y, unlike their neighbours."""
 
 import math
 
@@ -10,28 +10,32 @@ from gsquared.numerics.compiler import reordering_kernel
 from gsquared.numerics.simd import element
 from gsquared.numerics.sorting import run_edges
 
-REPEATS_NOTE = (
-    "rows that tie in one column are alike in the other, unlike their neighbours: if they are copies or "
-    "repeated measurements, the statistic is too large and the p-value too small; keep one row of each group"
-)
-
 _FEWEST_GROUPS = 15
-_LEAST_SHARE = 0.2  # of the other column's variance, that lies between neighbouring groups
+_MOST_CODES = 100  # so few evenly spaced values are a scale or a set of labels, and a jump is the effect
+_LEAST_SHARE = 0.05  # of the other column's variance, that lies between neighbouring groups
 
 
-def come_in_groups(block: Block, pairs: Pairs) -> Flags:
-    """For each pair of a complete block. A smooth trend does not count, since neighbours share that."""
-    found = np.zeros(pairs.size, np.bool_)
-    if block.has_sets or not pairs.size:
-        return found
+def grouping_variables(block: Block, pairs: Pairs) -> Ints:
+    """For each pair of a complete block, the variable whose ties are groups of rows, or -1.
+
+    A smooth trend does not count, since neighbours share that.
+    """
+    grouping = np.full(pairs.size, -1)
+    if block.has_sets or not block.ties.key.any():
+        return grouping
     distinct, largest = block.ties.distinct, block.ties.largest
     tied = (distinct >= _FEWEST_GROUPS) & (distinct <= 0.75 * (block.n_rows - largest + 1))
-    numeric = ~block.categorical[pairs.x] & ~block.categorical[pairs.y]
+    for column in np.flatnonzero(tied & (distinct <= _MOST_CODES)):
+        gaps = np.diff(np.unique(block.sorted.values[column]).clip(-1e300, 1e300))
+        tied[column] = np.mean(gaps < 1.1 * gaps.min()) < 0.8
+    tied &= ~block.categorical
     for way in pairs, pairs.swapped():
-        if len(which := np.flatnonzero(tied[way.x] & numeric)):
+        if len(which := np.flatnonzero(tied[way.x] & ~block.categorical[way.y] & (grouping < 0))):
+            found = np.zeros(pairs.size, np.bool_)
             scores, edges = block.scores, np.empty(block.n_rows + 1, np.int32)
             _find(*block.sorted, scores.by_row, scores.variance, which, *way, edges, found)
-    return found
+            grouping[found] = way.x[found]
+    return grouping
 
 
 @reordering_kernel

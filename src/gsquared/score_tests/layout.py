@@ -1,0 +1,53 @@
+"""Where each row's features lie in the arrays that are multiplied."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gsquared.numerics.arrays import Floats, Ints, Singles
+from gsquared.numerics.simd import SINGLE_LANES
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Gaps in time, and a margin as wide as the longest lag, hold zeros. So a lag is only an offset."""
+
+    position: Ints  # of each row
+    spans: Ints  # (runs, 2): the stretches to sum over, in whole vectors
+    length: int
+    step: int  # between one time and the next
+    n_clusters: int = 0  # if not 0, each lane of a span is one cluster
+
+    @classmethod
+    def end_to_end(cls, slot: Ints, edges: Ints, margin: int) -> "Layout":
+        """Rows `edges[i]` to `edges[i + 1]` are one series, at these time steps."""
+        offsets, lengths = _offsets(slot, edges)
+        ends = (lengths + margin).cumsum()
+        stop = margin + _whole_vectors(int(ends[-1]) - margin)
+        position = np.repeat(ends - lengths, np.diff(edges)) + offsets
+        return cls(position, np.array([[margin, stop]]), _whole_vectors(stop + margin), 1)
+
+    @classmethod
+    def side_by_side(cls, slot: Ints, edges: Ints, margin: int) -> "Layout":
+        """Each series in a lane of its own, beside others of about its length."""
+        offsets, lengths = _offsets(slot, edges)
+        by_length = (-lengths).argsort(kind="stable")
+        run, lane = np.divmod(by_length.argsort(), SINGLE_LANES)
+        longest = lengths[by_length[::SINGLE_LANES]]
+        ends = (longest + margin).cumsum()
+        spans = np.column_stack([ends - longest, ends]) * SINGLE_LANES
+        position = np.repeat(spans[run, 0] + lane, np.diff(edges)) + offsets * SINGLE_LANES
+        return cls(position, spans, int(ends[-1] + margin) * SINGLE_LANES, SINGLE_LANES, len(lengths))
+
+    def place(self, features: Floats, rows: Ints | slice, into: Singles) -> None:
+        """Write (rows, features) into a zeroed (features, length)."""
+        into.T[self.position[rows]] = features[:, : len(into)]
+
+
+def _offsets(slot: Ints, edges: Ints) -> tuple[Ints, Ints]:
+    offsets = slot - np.repeat(slot[edges[:-1]], np.diff(edges))
+    return offsets, offsets[edges[1:] - 1] + 1
+
+
+def _whole_vectors(count: int) -> int:
+    return -(-count // SINGLE_LANES) * SINGLE_LANES

@@ -1,0 +1,178 @@
+"""From two columns' adjusted features to one p-value.
+
+A term is Z = sum(a b) / sqrt(V), for a feature a of x and b of y. V is the largest of several estimates, each
+of which guards against one way that the adjustment can fall short.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gsquared.measures.block import Pairs
+from gsquared.numerics.arrays import Floats, Ints, Singles
+from gsquared.numerics.compiler import kernel
+from gsquared.numerics.simd import SINGLE_LANES, lane_sum, load, splat
+from gsquared.score_tests.features import N_FEATURES
+from gsquared.score_tests.layout import Layout
+
+SMALLEST_PVALUE = 1e-300
+# A test is one term or a pool of them, and a term is a feature of x and one of y.
+TestWeights = dict[tuple[tuple[int, int], ...], float]
+
+
+class Adjusted(NamedTuple):
+    """Some columns' features. Each has a mean square of 1 on its own rows, or is all zeros."""
+
+    values: Singles  # (columns, features, layout's length)
+    # (columns, guards, features, any length). The sum of a guard of x times that of y estimates V / n.
+    guards: Singles
+
+
+@dataclass(frozen=True)
+class Terms:
+    features: Ints  # (terms, 2): of x and of y
+    pools: Singles  # (tests, terms): each test sums the squares of these terms
+    weights: Singles  # of each test
+
+    @classmethod
+    def of(cls, weights: TestWeights) -> "Terms":
+        """Each test also stands for its mirror image, with the same weight."""
+        both = weights | {tuple(sorted(term[::-1] for term in test)): w for test, w in weights.items()}
+        terms = sorted({term for test in both for term in test})
+        pools = np.array([[term in test for term in terms] for test in both], np.float32)
+        return cls(np.array(terms), pools, np.array(list(both.values()), np.float32))
+
+
+def curve_weights(line: float) -> TestWeights:
+    """Prior weights. Steps, bumps and waves spread over several features, so those are also pooled."""
+    singles = {
+        (0, 0): line,
+        (0, 1): 0.1,
+        (0, 2): 0.02,
+        (0, 3): 0.01,
+        (0, 4): 0.02,
+        (0, 6): 0.01,
+        (1, 1): 0.04,
+    }
+    weights: TestWeights = {(term,): weight for term, weight in singles.items()}
+    weights[tuple((0, k) for k in range(4))] = 0.05
+    weights[tuple((0, k) for k in range(N_FEATURES))] = 0.05
+    weights[tuple((j, k) for j in range(3) for k in range(3))] = 0.05
+    return weights
+
+
+@lru_cache(maxsize=64)
+def terms_for(n_features: int, n_rows: int) -> Terms:
+    if n_features == 1:
+        return Terms.of({((0, 0),): 1})
+    # Few rows can show little but a line.
+    return Terms.of(curve_weights(0.4 * max(200 / n_rows, 1)))
+
+
+def log_evidence(
+    adjusted: Adjusted,
+    layout: Layout,
+    terms: Terms,
+    pairs: Pairs,
+    n_rows: Floats,
+    freedom: Floats,
+    max_lag: int,
+    whitened: bool,
+) -> Floats:
+    """The log of the weighted mean of 1 / p over the tests, as (pairs, lags). NaN if no term is live.
+
+    `n_rows` are the rows that each pair shares, and `freedom` those less what the adjustment used up.
+    """
+    sums = np.empty((3, pairs.size, 2 * max_lag + 1, len(terms.features)), np.float32)
+    guarded = np.empty((pairs.size, 1, len(terms.features)), np.float32)
+    job: Any = *adjusted, layout.spans, layout.step, max_lag, terms.features, *pairs, *sums, guarded
+    _sum_products(*job)
+    total, squares, cluster_squares = sums
+    rows, free = (each.astype(np.float32)[:, None, None] for each in (n_rows, freedom))
+    with np.errstate(all="ignore"):
+        explained = total * total
+        # A correlation raises the sum of squared products by itself, by this factor for normal data.
+        # The curves of two smooth series get no such excuse: whitening leaves a few rows, which agree.
+        excused = np.float32(2) * ((terms.features.sum(axis=1) == 0) | (not whitened))
+        by_correlation = 1 + excused * np.minimum(explained / (rows * rows), 1)
+        variance = np.maximum(np.maximum(squares, guarded * rows) / by_correlation, rows)
+        deviance = _deviance(explained / (variance * rows), free)
+        if clusters := layout.n_clusters:
+            deviance = np.minimum(deviance, _deviance(explained / (cluster_squares * clusters), clusters))
+    live = squares > 0
+    return _combined(np.where(live, deviance, 0), live, terms)
+
+
+def _deviance(r2: Singles, freedom: Any) -> Singles:
+    """The squared normal deviate with the p-value of a t test of this squared correlation."""
+    return -np.maximum(freedom - 1.5, 0) * np.log1p(-np.minimum(r2, 1 - 1e-6))
+
+
+def _combined(deviance: Singles, live: np.ndarray, terms: Terms) -> Floats:
+    pooled, freedom = (
+        np.einsum("...t,pt->...p", each, terms.pools) for each in (deviance, live.astype(np.float32))
+    )
+    with np.errstate(all="ignore"):
+        # Wilson and Hilferty's cube root makes a chi-squared normal; it errs on the large side far out.
+        spread = 2 / (9 * freedom)
+        z = np.where(freedom > 1, (np.cbrt(pooled / freedom) - 1 + spread) / np.sqrt(spread), np.sqrt(pooled))
+        # The normal tail by Borjesson and Sundberg's Mills ratio, which is within 1.2%.
+        size = np.abs(z)
+        log_tail = -size * size / 2 - np.log(
+            ((np.pi - 1) * size + np.sqrt(size * size + 2 * np.pi)) * (2 / np.pi) ** 0.5
+        )
+        log_p = np.where(
+            freedom > 1,
+            np.where(z > 0, log_tail, np.log1p(-np.exp(log_tail))),
+            log_tail + np.float32(np.log(2)),
+        )
+        weights = np.where(freedom > 0, terms.weights, 0)
+        return log_mean_exp(np.where(freedom > 0, -log_p, 0), weights).astype(np.float64)
+
+
+def log_mean_exp(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Weighted, along the last axis."""
+    top = values.max(axis=-1, keepdims=True)
+    return top[..., 0] + np.log((weights * np.exp(values - top)).sum(axis=-1) / weights.sum(axis=-1))
+
+
+@kernel
+def _sum_products(
+    values: Singles,
+    guards: Singles,
+    spans: Ints,
+    step: int,
+    max_lag: int,
+    terms: Ints,
+    xs: Ints,
+    ys: Ints,
+    totals: Singles,
+    squares: Singles,
+    cluster_squares: Singles,
+    guarded: Singles,
+) -> None:
+    zero = splat(np.float32(0))
+    for pair in range(len(xs)):
+        for term in range(len(terms)):
+            a, b = values[xs[pair], terms[term, 0]], values[ys[pair], terms[term, 1]]
+            for lag in range(2 * max_lag + 1):
+                shift, total, by_row, by_cluster = (lag - max_lag) * step, zero, zero, zero
+                for span in range(len(spans)):
+                    cluster = zero
+                    for at in range(spans[span, 0], spans[span, 1], SINGLE_LANES):
+                        product = load(a, at) * load(b, at + shift)
+                        cluster += product
+                        by_row += product * product
+                    total += cluster
+                    by_cluster += cluster * cluster
+                totals[pair, lag, term], squares[pair, lag, term] = lane_sum(total), lane_sum(by_row)
+                cluster_squares[pair, lag, term] = lane_sum(by_cluster)
+            guarded[pair, 0, term] = 0
+            for guard in range(guards.shape[1]):
+                a, b = guards[xs[pair], guard, terms[term, 0]], guards[ys[pair], guard, terms[term, 1]]
+                total = zero
+                for at in range(0, len(a), SINGLE_LANES):
+                    total += load(a, at) * load(b, at)
+                guarded[pair, 0, term] = max(guarded[pair, 0, term], lane_sum(total))
