@@ -241,7 +241,7 @@ def test_sets_blocks_and_threads_combine_with_a_series(rng, monkeypatch):
     assert frame.filter(pl.col("qvalue") <= 0.05).select("x", "y").rows() == [("g0", "g1")]
     blocked, _ = screened(table, block_size=20, n_jobs=2)
     assert (blocked["qvalue"] <= 0.05).sum() <= 1
-    monkeypatch.setattr("gsquared.inference.row_checks._MOST_BYTES_HELD", 0)
+    monkeypatch.setattr("gsquared.inference.adjusting._MOST_BYTES_HELD", 0)
     assert blocked.equals(screened(table, block_size=20, n_jobs=1)[0])
 
 

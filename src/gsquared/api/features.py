@@ -17,6 +17,7 @@ from gsquared.measures.protocol import Measure
 from gsquared.measures.registry import MeasureLike, get_measure
 from gsquared.measures.usability import CONSTANT, NO_VALUE
 from gsquared.numerics.arrays import Floats
+from gsquared.screening.conditioning import DETERMINED
 from gsquared.screening.options import ScreenOptions
 from gsquared.screening.runner import Runner, make_executor
 from gsquared.screening.screen import run_screen
@@ -33,6 +34,7 @@ def feature_scores(
     *,
     classes: bool | None = None,
     n_jobs: int | None = None,
+    given: Any = None,
     time: Any = None,
     subject: Any = None,
     independent_rows: bool = False,
@@ -56,8 +58,10 @@ def feature_scores(
         Whether y holds unordered classes. By default text does, and so do whole numbers with at most 20
         values that each occur twice on average. A measure that takes no categories scores each class
         against the rest: the best score counts, and the best p-value times the number of classes.
-    n_jobs, time, subject, independent_rows, n_resamples, rng, strata, block_size, nan_policy, **options
+    n_jobs, given, time, subject, independent_rows, n_resamples, rng, strata, block_size, nan_policy
         As in `independence_test`.
+    **options
+        The measure's own options.
 
     Returns
     -------
@@ -75,7 +79,7 @@ def feature_scores(
         raise ValueError(f"{chosen.name} needs {chosen.min_rows} rows, and got n_samples={features.rows}.")
     targets = _targets(variable(y, "y"), classes, chosen)
     dataset = table_dataset(
-        features, Scope(targets), RowOptions(strata, nan_policy, time, subject, independent_rows)
+        features, Scope(targets), RowOptions(strata, nan_policy, time, subject, independent_rows, given=given)
     )
     asked = ScreenOptions((chosen,), NullOptions(root_seed(rng), n_resamples, block_size), explain=False)
     result = run_screen(dataset, asked, Runner(make_executor(n_jobs)))
@@ -83,7 +87,7 @@ def feature_scores(
     assert found is not None
     for row in np.flatnonzero(~found.scored):
         reason, culprit = found.reason[row], found.culprit[row]
-        if reason not in (CONSTANT, NO_VALUE) and found.n[row] >= chosen.min_rows:
+        if reason not in (CONSTANT, NO_VALUE, DETERMINED) and found.n[row] >= chosen.min_rows:
             raise ValueError(f"There are {reason}." if culprit < 0 else f"{dataset.names[culprit]} {reason}.")
     scores, pvalues = np.full(len(features.columns), np.nan), np.ones(len(features.columns))
     np.fmax.at(scores, found.x, result.options.measure.evidence(found.statistic))

@@ -42,7 +42,8 @@ def complete_pair(x: Any, y: Any, nan_policy: NanPolicy = "omit", independent_ro
 
 def why_undefined(measure: Measure, pair: Dataset) -> str | None:
     """Why a complete pair's statistic is NaN, if it is. Raises for input that the measure cannot use."""
-    pair.check_sets(measure)
+    if pair.design.covariates is None:
+        pair.check_sets(measure)
     if reason := size_objection(measure, pair.n_rows):
         raise ValueError(f"{pair.n_rows:,} is {reason}.")
     found = objections(measure, pair.block)

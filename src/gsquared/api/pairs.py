@@ -10,6 +10,7 @@ from gsquared.api.notebook import html_table
 from gsquared.dataset.building import pair_dataset
 from gsquared.dataset.dataset import Dataset
 from gsquared.dataset.options import NanPolicy, RowOptions
+from gsquared.inference.budget import PermutationBudget
 from gsquared.inference.intervals import ConfidenceInterval
 from gsquared.inference.options import NullOptions, root_seed
 from gsquared.inference.pvalues import METHODS
@@ -17,8 +18,11 @@ from gsquared.measures.block import THE_PAIR
 from gsquared.measures.options import require_number
 from gsquared.measures.protocol import Measure
 from gsquared.measures.registry import MeasureLike, default_measure, get_measure
+from gsquared.screening.conditioning import check_measure
 from gsquared.screening.executors import Executor
+from gsquared.screening.pair_scores import PairScores
 from gsquared.screening.runner import make_executor
+from gsquared.screening.scoring import Job, score_pairs
 from gsquared.screening.single import PairTest
 from gsquared.screening.validation import checked_scores
 
@@ -37,7 +41,7 @@ class IndependenceResult:
         "table", "formula", "exact", "permutation", "extrapolated" or "score test".
         None if there was nothing to test.
     note : str or None
-        Why the statistic is NaN.
+        Why the statistic is NaN, or that the covariates reverse the direction.
     details : dict
         What else the measure reports, such as G-squared's `r2` and `direction`, or the columns of two
         sets that carry `adaptive`'s evidence, `x_columns` and `y_columns`.
@@ -94,6 +98,7 @@ def score(
     y: Any,
     measure: MeasureLike = "g2",
     *,
+    given: Any = None,
     independent_rows: bool = False,
     nan_policy: NanPolicy = "omit",
     **options: Any,
@@ -106,6 +111,9 @@ def score(
         A two-dimensional one is one set of variables.
     measure : str, Measure or function
         See `measure_names`.
+    given : column or columns, optional
+        Covariates: numbers, categories or dates. The result describes what they leave of the dependence.
+        Rows where one is missing are left out.
     independent_rows : bool
         Count copied rows every time. Correlations always do, since copies do not inflate them.
     nan_policy : {"omit", "raise"}
@@ -119,6 +127,20 @@ def score(
         NaN if either variable is constant.
     """
     chosen = get_measure(measure, **options)
+    if given is not None:
+        pair = pair_dataset(
+            x,
+            y,
+            RowOptions(
+                nan_policy=nan_policy, independent_rows=independent_rows or chosen.signed, given=given
+            ),
+        )
+        warn_of(pair.notes)
+        check_measure(chosen, pair := pair.complete(), None)
+        scores = score_pairs(Job(chosen, PermutationBudget(1, pair.n_rows), details=False), pair, THE_PAIR)
+        if not scores.scored[0]:
+            _why_unscored(chosen, pair, scores)
+        return float(scores.statistic[0])
     pair = complete_pair(x, y, nan_policy, independent_rows or chosen.signed)
     if why_undefined(chosen, pair):
         return math.nan
@@ -130,6 +152,7 @@ def independence_test(
     y: Any,
     measure: MeasureLike | None = None,
     *,
+    given: Any = None,
     time: Any = None,
     subject: Any = None,
     independent_rows: bool = False,
@@ -150,6 +173,9 @@ def independence_test(
         A two-dimensional one is one set of variables.
     measure : str, Measure or function, optional
         By default "g2" for two single variables, and "adaptive" for sets.
+    given : column or columns, optional
+        Covariates: numbers, categories or dates. The result describes what they leave of the dependence.
+        Rows where one is missing are left out.
     time, subject : column, optional
         When each row was taken, and from whom. Series, repeated subjects and copied rows are also noticed
         without these, and tested accordingly.
@@ -162,7 +188,7 @@ def independence_test(
     rng : optional
         Anything that `numpy.random.default_rng` takes.
     strata : column or columns, optional
-        Each row's batch or site. Rows are permuted only within one.
+        Each row's batch or site. The statistic and the test are within them.
     block_size : int, optional
         Permute runs of this many consecutive rows.
     n_jobs : int, optional
@@ -177,21 +203,31 @@ def independence_test(
     IndependenceResult
         A constant variable gives a NaN statistic and a p-value of 1.
     """
-    pair = pair_dataset(x, y, RowOptions(strata, nan_policy, time, subject, independent_rows, lags))
+    pair = pair_dataset(x, y, RowOptions(strata, nan_policy, time, subject, independent_rows, lags, given))
     warn_of(pair.notes)
-    chosen = get_measure(default_measure(pair.block.has_sets) if measure is None else measure, **options)
+    chosen = get_measure(
+        default_measure(pair.block.has_sets, given is not None) if measure is None else measure, **options
+    )
     return tested_pair(
         pair, chosen, NullOptions(root_seed(rng), n_resamples, block_size), make_executor(n_jobs)
     )
 
 
+def _why_unscored(measure: Measure, pair: Dataset, scores: PairScores) -> str:
+    """Raises for input that the measure cannot use at all."""
+    reason, culprit = scores.reason[0], scores.culprit[0]
+    return why_undefined(measure, pair) or (reason if culprit < 0 else f"{pair.names[culprit]} {reason}")
+
+
 def tested_pair(
     pair: Dataset, measure: Measure, testing: NullOptions, executor: Executor
 ) -> IndependenceResult:
+    if pair.design.covariate_block() and not pair.design.max_lag:
+        pair = pair.complete()  # so that both columns are adjusted on the same rows
     tested = PairTest.run(pair, measure, testing, executor)
     scores = tested.scores
     if math.isnan(scores.statistic[0]):
-        reason = why_undefined(measure, tested.scored) or scores.reason[0]
+        reason = _why_unscored(measure, tested.scored, scores)
         return IndependenceResult(math.nan, 1.0, int(scores.n[0]), measure.name, None, reason, {})
     return IndependenceResult(
         statistic=float(scores.statistic[0]),
@@ -199,7 +235,7 @@ def tested_pair(
         n=int(scores.n[0]),
         measure=measure.name,
         pvalue_method=METHODS[scores.method[0]],
-        note=None,
+        note=tested.note,
         details=tested.details,
         rows=tested.rows,
         plain_pvalue=float(scores.plain_pvalue[0]),

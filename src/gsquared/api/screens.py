@@ -17,6 +17,7 @@ from gsquared.io.reading import as_table
 from gsquared.io.writing import SUFFIXES, check_output
 from gsquared.measures.registry import MeasureLike, default_measure, get_measure, get_measures
 from gsquared.measures.shapes import shape_names
+from gsquared.screening.conditioning import check_measure
 from gsquared.screening.options import Destinations, ScreenOptions
 from gsquared.screening.ranking import Sort
 from gsquared.screening.result import ScreenResult
@@ -49,6 +50,7 @@ def screen(
     n_jobs: int | None = None,
     pvalues: bool = True,
     correction: Correction = "bh",
+    given: Any = None,
     time: Any = None,
     subject: Any = None,
     independent_rows: bool = False,
@@ -103,6 +105,8 @@ def screen(
         False gives the statistics alone.
     correction : {"bh", "by", "holm"}
         How `qvalue` is made: Benjamini-Hochberg, Benjamini-Yekutieli or Holm.
+    given : names, patterns or columns, optional
+        Covariates. Each pair is scored and tested for what they leave, beside its `pairwise` statistic.
     time, subject, independent_rows, lags, n_resamples, rng, strata, block_size, nan_policy
         As in `independence_test`. `time`, `subject` and `strata` may also name one column or several.
     columns, exclude : names or patterns, optional
@@ -126,7 +130,7 @@ def screen(
     """
     if output:
         check_output(output, SUFFIXES, table, against, groups)
-    rows = RowOptions(strata, nan_policy, time, subject, independent_rows, lags)
+    rows = RowOptions(strata, nan_policy, time, subject, independent_rows, lags, given)
     named = [*names_in(target), *rows.named_columns]
     first = as_table(table, keep=named, columns=columns, exclude=exclude, types=types, missing=missing)
     # Codes given for every column hold for the second table too.
@@ -137,7 +141,10 @@ def screen(
     dataset = table_dataset(first, Scope(target, second, sets), rows)
     warn_of(dataset.notes)
     asked = ScreenOptions(
-        get_measures(default_measure(dataset.block.has_sets) if measure is None else measure, **options),
+        get_measures(
+            default_measure(dataset.block.has_sets, given is not None) if measure is None else measure,
+            **options,
+        ),
         NullOptions(root_seed(rng), n_resamples, block_size) if pvalues else None,
         FamilyOptions(correction),
         Selection(top, min_statistic, max_qvalue, shape_names(shape), sort, per_column),
@@ -156,6 +163,7 @@ def matrix(
     table: Any,
     measure: MeasureLike = "g2",
     *,
+    given: Any = None,
     n_jobs: int | None = None,
     independent_rows: bool = False,
     nan_policy: NanPolicy = "omit",
@@ -176,11 +184,16 @@ def matrix(
         The row is x and the column is y. A pair that could not be scored is NaN.
     """
     chosen = get_measure(measure, **options)
-    typed = as_table(table, columns=columns, exclude=exclude, types=types, missing=missing)
+    typed = as_table(
+        table, keep=names_in(given), columns=columns, exclude=exclude, types=types, missing=missing
+    )
     dataset = table_dataset(
-        typed, Scope(), RowOptions(nan_policy=nan_policy, independent_rows=independent_rows or chosen.signed)
+        typed,
+        Scope(),
+        RowOptions(nan_policy=nan_policy, independent_rows=independent_rows or chosen.signed, given=given),
     )
     warn_of(dataset.notes)
+    check_measure(chosen, dataset, None)
     chosen, size = validate_measure(chosen, dataset.block, dataset.whole.sample()), dataset.block.size
     check_memory(
         16 * size**2, f"A matrix of {size:,} columns", "Use screen, and keep only the pairs you want."

@@ -114,7 +114,7 @@ def screen(
     selection = keeping.selection()
     dataset = _load(source, scope, rows, reading)
     terminal.note(*dataset.notes)
-    measures = testing.measures(dataset.block.has_sets)
+    measures = testing.measures(dataset.block.has_sets, bool(rows.given))
     glance = sys.stdout.isatty() and not (keeping.top or output)
     chose = keeping.top or selection.shapes or selection.reorders
     # A summary changes what tiles keep, and a checkpoint must serve on a terminal and off one alike.

@@ -67,18 +67,22 @@ class Testing:
 
         return NullOptions(root_seed(self.seed), self.resamples, self.block_size)
 
-    def measures(self, for_sets: bool) -> "tuple[Measure, ...]":
+    def measures(self, for_sets: bool, given: bool) -> "tuple[Measure, ...]":
         from gsquared.measures.registry import default_measure, get_measures
 
         own = list(map(loaded, self.function or ()))
         named = [name.strip() for name in self.measure.split(",")] if self.measure else []
         with mistakes_as_messages():
             options = dict(map(name_and_value, self.option or ()))
-            return get_measures([*named, *own] or [default_measure(for_sets)], **options)
+            return get_measures([*named, *own] or [default_measure(for_sets, given)], **options)
 
 
 @dataclass(frozen=True)
 class RowFlags:
+    given: Annotated[
+        str | None,
+        typer.Option(metavar="COL,...", help="Score what is left given these columns. * is a wildcard."),
+    ] = None
     time: Annotated[
         str | None,
         typer.Option(metavar="COL,...", help="When each row was taken. By default it is looked for."),
@@ -94,7 +98,7 @@ class RowFlags:
     ] = None
     strata: Annotated[
         str | None,
-        typer.Option(metavar="COL,...", help="Permute rows only within the groups of these columns."),
+        typer.Option(metavar="COL,...", help="Score and test within the groups of these columns."),
     ] = None
     nan_policy: Annotated[
         Literal["omit", "raise"], typer.Option(help="Leave out rows with a missing value, or refuse them.")
@@ -103,10 +107,10 @@ class RowFlags:
     def row_options(self) -> "RowOptions":
         from gsquared.dataset.options import RowOptions
 
-        strata, time, subject = (
-            CommaList(text) if text else None for text in (self.strata, self.time, self.subject)
+        strata, time, subject, given = (
+            CommaList(text) if text else None for text in (self.strata, self.time, self.subject, self.given)
         )
-        return RowOptions(strata, self.nan_policy, time, subject, self.independent_rows, self.lags)
+        return RowOptions(strata, self.nan_policy, time, subject, self.independent_rows, self.lags, given)
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ def test(
     )
     pair = pair_dataset(xs, ys, row_options, table)
     terminal.note(*pair.notes)
-    measures = testing.measures(pair.block.has_sets)
+    measures = testing.measures(pair.block.has_sets, bool(rows.given))
 
     def facts_for(chosen: Any) -> dict[str, Any]:
         result = tested_pair(pair, chosen, testing.null_options(), make_executor(None))

@@ -16,7 +16,9 @@ def pair_batches(dataset: Dataset, pairs: Pairs, lags: Rows, *, same_rows: bool 
     design = dataset.design
     if not design.max_lag:
         for batch in complete_batches(dataset.block, pairs, same_rows=same_rows):
-            yield from [batch] if design.independent else _with_copies_once(batch)
+            yield from (
+                [batch] if design.independent or design.covariates is not None else _with_copies_once(batch)
+            )
         return
     for lag in np.unique(lags).tolist():
         positions = np.flatnonzero(lags == lag)
@@ -62,6 +64,9 @@ def as_scored(pair: Dataset, lag: int = 0) -> Dataset:
     pair = pair.complete()
     return (
         pair
-        if pair.design.independent or pair.design.max_lag or pair.block.has_sets
+        if pair.design.independent
+        or pair.design.max_lag
+        or pair.block.has_sets
+        or pair.design.covariates is not None
         else with_copies_once(pair)
     )

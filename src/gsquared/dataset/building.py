@@ -1,6 +1,7 @@
 """From typed tables and options to a dataset."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from gsquared.dataset.tile import Tile
 from gsquared.dataset.variables import as_block, variable, with_standard_codes
 from gsquared.messages import InputError, Note, Topic
 from gsquared.tables.choice import as_list
-from gsquared.tables.names import CommaList, listing, locate, split_names
+from gsquared.tables.names import CommaList, listing, matching, split_names
 from gsquared.tables.table import Table
 
 
@@ -20,8 +21,8 @@ def table_dataset(table: Table, scope: Scope, rows: RowOptions) -> Dataset:
     """A table's columns, or groups of them, followed by the target or the second table's columns."""
     notes = table_notes(table) + (() if scope.against is None else table_notes(scope.against))
     table = with_standard_codes(table)
-    ys = _role(scope.target, table, "target") if scope.against is None else with_standard_codes(scope.against)
-    taken = set(_positions([*names_in(scope.target), *names_in(rows.strata)], table))
+    ys = _role(scope.target, "target", table) if scope.against is None else with_standard_codes(scope.against)
+    taken = set(_positions([*names_in(scope.target), *names_in(rows.strata), *names_in(rows.given)], table))
     xs = table.take([i for i in range(len(table.columns)) if i not in taken]) if taken else table
     set_names: tuple[str, ...] = ()
     widths = [1] * len(xs.columns)
@@ -79,9 +80,7 @@ def _as_notes(notes: tuple[Any, ...]) -> tuple[Note, ...]:
 
 def _with_roles(dataset: Dataset, table: Table | None, rows: RowOptions, name: str) -> Dataset:
     roles = Roles(
-        _role(rows.strata, table, "strata"),
-        _role(rows.time, table, "time"),
-        _role(rows.subject, table, "subject"),
+        *map(partial(_role, table=table), (rows.strata, rows.time, rows.subject, rows.given), Roles._fields)
     )
     for role, columns in zip(Roles._fields, roles, strict=True):
         if columns:
@@ -89,7 +88,7 @@ def _with_roles(dataset: Dataset, table: Table | None, rows: RowOptions, name: s
     return with_design(dataset, roles, rows)
 
 
-def _role(argument: Any, table: Table | None, role: str) -> Table | None:
+def _role(argument: Any, role: str, table: Table | None) -> Table | None:
     """The columns that an option names or holds."""
     if argument is None:
         return None
@@ -103,7 +102,7 @@ def _role(argument: Any, table: Table | None, role: str) -> Table | None:
 def _positions(names: Sequence[Any], table: Table) -> list[int]:
     known = table.names if names else []
     split = (split_names(name, known) if isinstance(name, CommaList) else [name] for name in names)
-    return [locate(name, known) for listed in split for name in listed]
+    return list(dict.fromkeys(at for listed in split for name in listed for at in matching(name, known)))
 
 
 def _require_same_rows(first: Table, second: Table, first_name: str, second_name: str) -> None:

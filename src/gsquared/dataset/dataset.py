@@ -94,7 +94,7 @@ class Dataset:
         return replace(self, block=block)
 
     def on_rows(self, kept: Flags | Ints) -> "Dataset":
-        rows = np.flatnonzero(kept) if kept.dtype == np.bool_ else kept
+        rows = np.flatnonzero(kept) if kept.dtype == np.bool_ else np.asarray(kept, np.int64)
         block = Block(self.block.values.take(rows, axis=1), self.block.starts, self.block.categorical)
         context = self.context and Table(self.context.columns, self.context.values.take(rows, axis=1))
         return replace(self, block=block, design=self.design.on_rows(rows), context=context)

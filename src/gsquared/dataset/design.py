@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gsquared.numerics.arrays import Flags, Ints
+from gsquared.measures.block import Block
+from gsquared.numerics.arrays import Floats, Ints
 from gsquared.numerics.groups import codes_of
+from gsquared.tables.table import Column, Kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,12 +21,38 @@ class Design:
     max_lag: int = 0
     subject_name: str | None = None
     time_names: tuple[str, ...] = ()
+    covariates: Floats | None = None  # (covariates, rows), with none missing
+    covariate_columns: tuple[Column, ...] = ()
 
-    def on_rows(self, kept: Flags | Ints) -> "Design":
+    def covariate_block(self) -> Block | None:
+        """The covariates, and then the strata as one more."""
+        parts = [part for part in (self.covariates, self.strata) if part is not None]
+        if not parts:
+            return None
+        categorical = [column.kind is Kind.CATEGORY for column in self.covariate_columns] + [True] * (
+            self.strata is not None
+        )
+        return Block(
+            np.vstack(parts, dtype=np.float64), np.arange(len(categorical) + 1), np.array(categorical)
+        )
+
+    def series_of_rows(self, n_rows: int) -> tuple[Ints, Ints]:
+        """Each row's subject, and a time that only rises within it."""
+        subject = np.zeros(n_rows, np.int64) if self.subject is None else self.subject
+        return subject, np.arange(n_rows) if self.time is None or self.times_repeat else self.time
+
+    def on_rows(self, kept: Ints) -> "Design":
         strata, subject, time = (
             None if codes is None else codes[kept] for codes in (self.strata, self.subject, self.time)
         )
-        return replace(self, strata=strata, subject=None if subject is None else codes_of(subject), time=time)
+        covariates = None if self.covariates is None else self.covariates.take(kept, axis=1)
+        return replace(
+            self,
+            covariates=covariates,
+            strata=strata,
+            subject=None if subject is None else codes_of(subject),
+            time=time,
+        )
 
     @property
     def times_repeat(self) -> bool:
@@ -36,9 +64,8 @@ class Design:
 
     def lagged_rows(self, n_rows: int, lag: int) -> Ints:
         """For each row, the same subject's row this many steps later, or -1."""
-        key = np.arange(n_rows) if self.time is None else self.time
-        if self.subject is not None:
-            key = key + self.subject * (int(key.max()) + abs(lag) + 1)
+        subject, step = self.series_of_rows(n_rows)
+        key = step + subject * (int(step.max()) + abs(lag) + 1)
         later = key.searchsorted(key + lag).clip(0, n_rows - 1)
         return np.where(key[later] == key + lag, later, -1)
 

@@ -28,6 +28,7 @@ class Roles(NamedTuple):
     strata: Table | None
     time: Table | None
     subject: Table | None
+    given: Table | None
 
 
 def with_design(dataset: Dataset, roles: Roles, options: RowOptions) -> Dataset:
@@ -37,11 +38,25 @@ def with_design(dataset: Dataset, roles: Roles, options: RowOptions) -> Dataset:
     if any(roles):
         dataset, roles = _where_roles_are_known(dataset, roles)
     strata = combined_codes(roles.strata) if roles.strata else None
+    if roles.strata or roles.given or options.lags:
+        covariates, columns = (roles.given.values, roles.given.columns) if roles.given else (None, ())
+        dataset.design = Design(
+            strata,
+            independent=options.independent_rows,
+            max_lag=options.lags or 0,
+            covariates=covariates,
+            covariate_columns=columns,
+        )
+    elif options.independent_rows:
+        dataset.design = INDEPENDENT_ROWS
     if options.independent_rows:
-        dataset.design = INDEPENDENT_ROWS if strata is None else Design(strata, independent=True)
         return dataset
-    if roles.strata or options.lags:
-        dataset.design = Design(strata, max_lag=options.lags or 0)
+    if roles.given:
+        # A covariate may also be the time, the subject or the sort key.
+        aside = [table for table in (roles.given, dataset.context) if table]
+        dataset.context = Table(
+            sum((table.columns for table in aside), ()), np.vstack([table.values for table in aside])
+        )
     time, subject = _roles_of(dataset, roles)
     if time or subject:
         dataset = _in_order(dataset, time, subject)
@@ -49,7 +64,11 @@ def with_design(dataset: Dataset, roles: Roles, options: RowOptions) -> Dataset:
         _check_lags(dataset, options.lags)
     keyed = dataset.design.time is not None and not dataset.design.times_repeat
     # Two columns are a pair, whose copies are found when it is scored.
-    return dataset if keyed or options.lags or len(dataset.columns) < 3 else with_copies_once(dataset)
+    return (
+        dataset
+        if keyed or options.lags or (len(dataset.columns) < 3 and not roles.given)
+        else with_copies_once(dataset)
+    )
 
 
 def _refuse_missing(table: Table) -> None:
@@ -64,7 +83,7 @@ def _where_roles_are_known(dataset: Dataset, roles: Roles) -> tuple[Dataset, Rol
     known = np.ones(dataset.n_rows, np.bool_)
     for role, table in roles._asdict().items():
         if table and not (known := known & ~np.isnan(table.values).any(axis=0)).any():
-            raise InputError(Option(role), " is missing in every row. Give each row its own.")
+            raise InputError(Option(role), " is missing in every row.")
     if known.all():
         return dataset, roles
     return dataset.on_rows(known), Roles(
@@ -147,11 +166,18 @@ def _check_lags(dataset: Dataset, lags: int) -> None:
 
 
 def with_copies_once(dataset: Dataset) -> Dataset:
-    if len(dataset.columns) == 2 and not len(may_hold_copies(dataset.block, THE_PAIR)):
+    covariates = dataset.design.covariate_block()
+    if (
+        len(dataset.columns) == 2
+        and dataset.design.covariates is None
+        and not len(may_hold_copies(dataset.block, THE_PAIR))
+    ):
         return dataset
     values, numeric = dataset.block.values, ~dataset.block.categorical
-    if labels := [codes for codes in (dataset.design.strata, dataset.design.subject) if codes is not None]:
-        values, numeric = np.vstack([values, *labels]), np.append(numeric, [False] * len(labels))
+    if covariates:
+        values, numeric = np.vstack([values, covariates.values]), np.append(numeric, ~covariates.categorical)
+    if dataset.design.subject is not None:
+        values, numeric = np.vstack([values, dataset.design.subject]), np.append(numeric, False)
     if (once := first_copies(values, numeric)) is None:
         return dataset
     text = f"Counted copied rows once: {int(once.sum()):,} of the {len(once):,} are distinct. "

@@ -39,6 +39,7 @@ class RowOptions:
     subject: Any = None
     independent_rows: bool = False
     lags: int | None = None
+    given: Any = None
 
     def __post_init__(self) -> None:
         require_choice("nan_policy", self.nan_policy, ("omit", "raise"))
@@ -51,7 +52,9 @@ class RowOptions:
 
     @property
     def named_columns(self) -> list[Any]:
-        return [name for role in (self.strata, self.time, self.subject) for name in names_in(role)]
+        return [
+            name for role in (self.strata, self.time, self.subject, self.given) for name in names_in(role)
+        ]
 
 
 def names_in(argument: Any) -> list[Any]:

@@ -1,4 +1,4 @@
-"""How far one pair's statistic can be trusted: its chance level and its confidence interval."""
+"""How far one pair's statistic can be trusted: its confidence interval."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from gsquared.inference.nulls import CircularShifts, Exchangeable, PermutationNull, Restricted
-from gsquared.inference.permutation import simulate
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
 from gsquared.measures.stepping import evaluate_in_steps, steps
 from gsquared.measures.usability import objections
+from gsquared.numerics.arrays import Floats
 
 _HALVES = 200
 _STRETCHES = 8  # a half of a series is half of these
@@ -24,41 +24,39 @@ class ConfidenceInterval(NamedTuple):
     high: float
 
 
-def chance_level(measure: Measure, block: Block, null: PermutationNull) -> float:
-    """The size of statistic that independence exceeds one time in twenty."""
-    return float(np.quantile(simulate(measure, block, null), 0.95, method="higher"))
-
-
 def confidence_interval(
-    measure: Measure, block: Block, statistic: float, null: PermutationNull, level: float
+    measure: Measure, n_rows: int, statistic: float, halves: Floats, level: float
 ) -> ConfidenceInterval:
-    """An interval for the large-sample value, from random halves of the rows.
+    """An interval for the large-sample value, from the statistics of random halves of the rows.
 
     Drawing without replacement makes no ties. Halves vary about their mean as much as whole samples
     vary about theirs, and how far their mean lies from the whole sample's value shows the bias.
     """
-    possible = measure.converges and not measure.uses_row_order
-    halves = _half_sample_statistics(measure, block, null) if possible else np.empty(0)
     if len(halves) < _HALVES // 10:
         return ConfidenceInterval(np.nan, np.nan)
     corrected = statistic + (statistic - halves.mean()) / (2**_BIAS_RATE - 1)
     # The statistic is skewed in small samples, where a normal margin alone covered only 90%.
-    margin = ndtri((1 + level) / 2) * halves.std(ddof=1) * (1 + 2 / block.n_rows**0.5)
+    margin = ndtri((1 + level) / 2) * halves.std(ddof=1) * (1 + 2 / n_rows**0.5)
     ends = min(statistic, corrected) - margin, max(statistic, corrected) + margin
     return ConfidenceInterval(*np.clip(ends, *measure.bounds).tolist())
 
 
-def _half_sample_statistics(measure: Measure, block: Block, null: PermutationNull) -> np.ndarray:
+def halving(null: PermutationNull, n_rows: int) -> PermutationNull:
+    """Permutations whose first halves keep whole subjects, blocks or stretches of a series together."""
+    if isinstance(null, CircularShifts):
+        return Restricted(null.seed, block_size=-(-n_rows // _STRETCHES))
+    if isinstance(null, Restricted) and (null.block_size > 1 or null.subject is not None):
+        return replace(null, strata=None)
+    return Exchangeable(null.seed)
+
+
+def half_sample_statistics(measure: Measure, block: Block, null: PermutationNull) -> np.ndarray:
     size = block.n_rows // 2
     if size < measure.min_rows:
         return np.empty(0)
-    if isinstance(null, CircularShifts):
-        values, null = block.values, Restricted(null.seed, block_size=-(-block.n_rows // _STRETCHES))
-    elif isinstance(null, Restricted) and (null.block_size > 1 or null.subject is not None):
-        values, null = block.values, replace(null, strata=None)
-    else:
-        # Sorted rows give the same halves in any row order.
-        values, null = block.values[:, np.lexsort(block.values)], Exchangeable(null.seed)
+    null = halving(null, block.n_rows)
+    # Sorted rows give the same halves in any row order.
+    values = block.values[:, np.lexsort(block.values)] if isinstance(null, Exchangeable) else block.values
     cost = measure.work(size, block.widest) + 100.0 * values.size
     count = _HALVES if cost < 2e7 else _HALVES // 4
     found = []

@@ -12,6 +12,7 @@ import numpy as np
 
 from gsquared.dataset.dataset import Dataset
 from gsquared.dataset.diagnosis import Structure
+from gsquared.inference.adjusting import Adjuster
 from gsquared.measures.block import THE_PAIR, Block, Pairs
 from gsquared.measures.protocol import FeatureSet
 from gsquared.numerics.arrays import Flags, Floats, Ints
@@ -19,15 +20,14 @@ from gsquared.numerics.groups import codes_of, edges_of
 from gsquared.numerics.lazy import lazy
 from gsquared.score_tests.adjusted import AdjustedColumns
 from gsquared.score_tests.comparisons import Between, Comparison, Within
-from gsquared.score_tests.features import N_FEATURES, column_features, use_steadiest_scale
-from gsquared.score_tests.terms import SMALLEST_PVALUE, log_mean_exp
+from gsquared.score_tests.features import N_FEATURES, block_features
+from gsquared.score_tests.terms import as_pvalue, log_mean_exp
 
 # A mean of 1 / p is nearly a p-value. This covers the rest, and what adjusting leaves behind.
 _CAUTION = 1.3
 _BETWEEN_WEIGHT = 0.35
 # Subjects' totals give a variance that needs no model, but a test with only as many rows as subjects.
 _FEWEST_CLUSTERS, _PLENTY_OF_CLUSTERS, _LONG_SUBJECT = 5, 30, 25
-_MOST_BYTES_HELD = 3e9
 
 
 class Checked(NamedTuple):
@@ -36,12 +36,11 @@ class Checked(NamedTuple):
 
 
 class RowCheck:
-    """The checks of one dataset. They keep its adjusted columns, if those fit in memory."""
+    """The checks of one dataset."""
 
     def __init__(self, dataset: Dataset, feature_set: FeatureSet) -> None:
         self._block, self._design, self._diagnosis = dataset.block, dataset.design, dataset.diagnosis
-        self._feature_set = feature_set
-        self._held: dict[Comparison, AdjustedColumns] = {}
+        self._adjuster = Adjuster.of(dataset, feature_set)
 
     @classmethod
     def of(cls, dataset: Dataset, feature_set: FeatureSet) -> "RowCheck":
@@ -50,7 +49,7 @@ class RowCheck:
     def check(self, pairs: Pairs) -> Checked:
         checked, max_lag = Checked(np.zeros(pairs.size), np.zeros(pairs.size, np.int64)), self._design.max_lag
         for chosen, by_lag in self._evidence_by_lag(pairs):
-            checked.pvalue[chosen] = _as_pvalue(log_mean_exp(by_lag, np.ones(by_lag.shape[1])))
+            checked.pvalue[chosen] = as_pvalue(log_mean_exp(by_lag, np.ones(by_lag.shape[1])), _CAUTION)
             if max_lag:
                 # A draw goes to the shortest lag.
                 lags = np.arange(-max_lag, max_lag + 1)
@@ -59,7 +58,7 @@ class RowCheck:
 
     def pvalues_by_lag(self, pair: Pairs) -> Floats | None:
         """One pair's p-value at each lag, before allowing for the search."""
-        return next((_as_pvalue(by_lag[0]) for _, by_lag in self._evidence_by_lag(pair)), None)
+        return next((as_pvalue(by_lag[0], _CAUTION) for _, by_lag in self._evidence_by_lag(pair)), None)
 
     def applies_to(self, pairs: Pairs) -> Flags:
         return np.logical_or.reduce([chosen for chosen, _ in self._plans(pairs)])
@@ -72,7 +71,7 @@ class RowCheck:
             evidence = np.full((some.size, 2 * max_lag + 1, len(weights)), np.nan)
             for place, comparison in enumerate(weights):
                 lags = slice(max_lag - comparison.max_lag, max_lag + comparison.max_lag + 1)
-                evidence[:, lags, place] = self._log_evidence(comparison, some)
+                evidence[:, lags, place] = self._adjuster.log_evidence(comparison, some)
             yield chosen, _pooled(evidence, np.array(list(weights.values())))
 
     def _plans(self, pairs: Pairs) -> list[tuple[Flags, dict[Comparison, float]]]:
@@ -110,19 +109,15 @@ class RowCheck:
         )
 
     @lazy
-    def _steps(self) -> Ints:
-        design = self._design
-        return np.arange(self._block.n_rows) if design.time is None or design.times_repeat else design.time
-
-    @lazy
     def _within(self) -> Comparison:
         count, panel = int(self._groups[-1]) + 1, self._diagnosis.structure is Structure.PANEL
         clustered = count >= _PLENTY_OF_CLUSTERS or (
             count >= _FEWEST_CLUSTERS and self._block.n_rows < _LONG_SUBJECT * count
         )
         shared = self._design.time if panel else None
+        steps = self._design.series_of_rows(self._block.n_rows)[1]
         return Within(
-            self._groups, self._steps, shared_times=shared, clustered=clustered, max_lag=self._design.max_lag
+            self._groups, steps, shared_times=shared, clustered=clustered, max_lag=self._design.max_lag
         )
 
     @lazy
@@ -154,53 +149,13 @@ class RowCheck:
             [constant(values[order]) for values in block.values], block.starts[:-1]
         )
 
-    def _log_evidence(self, comparison: Comparison, pairs: Pairs) -> Floats:
-        """For sets, the mean over every column of one against every column of the other."""
-        block = self._block
-        if not block.has_sets:
-            return self._column_evidence(comparison, pairs)
-        counts = block.widths[pairs.x] * block.widths[pairs.y]
-        firsts, owner = counts.cumsum() - counts, np.arange(pairs.size).repeat(counts)
-        x, y = np.divmod(np.arange(counts.sum()) - firsts[owner], block.widths[pairs.y][owner])
-        evidence = self._column_evidence(
-            comparison, Pairs(block.starts[pairs.x][owner] + x, block.starts[pairs.y][owner] + y)
-        )
-        live = np.add.reduceat(~np.isnan(evidence), firsts, dtype=np.float64)
-        with np.errstate(all="ignore"):
-            return np.logaddexp.reduceat(np.nan_to_num(evidence, nan=-np.inf), firsts) - np.log(live)
-
-    def _column_evidence(self, comparison: Comparison, pairs: Pairs) -> Floats:
-        n_columns, n_features = len(self._block.values), _feature_count(self._feature_set)
-        source = partial(
-            _features, self._block, self._feature_set, self._diagnosis.structure is Structure.SERIES
-        )
-        if AdjustedColumns.bytes_for(comparison, n_columns, n_features) <= _MOST_BYTES_HELD:
-            if comparison not in self._held:
-                self._held.setdefault(comparison, AdjustedColumns(comparison, source, n_columns, n_features))
-            return self._held[comparison].log_evidence(pairs)
-        used, renumbered = np.unique(np.concatenate(pairs), return_inverse=True)
-        some = AdjustedColumns(comparison, lambda at: source(used[at]), len(used), n_features)
-        return some.log_evidence(Pairs(*renumbered.reshape(2, -1)))
-
 
 def tied_groups_pvalue(pair: Block, group: Ints, feature_set: FeatureSet) -> float:
     """The test of a complete pair whose rows come in groups that no column names."""
-    source = partial(_features, pair, feature_set, False)
-    evidence = AdjustedColumns(Between(group), source, 2, _feature_count(feature_set)).log_evidence(THE_PAIR)
-    return float(_as_pvalue(np.nan_to_num(evidence))[0, 0])
-
-
-def _feature_count(feature_set: FeatureSet) -> int:
-    return N_FEATURES if feature_set == "curves" else 1
-
-
-def _features(block: Block, feature_set: FeatureSet, series: bool, column: int) -> tuple[Floats, Ints]:
-    features = column_features(block.sorted.order[column], block.sorted.values[column], feature_set)
-    rows = np.flatnonzero(~np.isnan(block.values[column]))
-    features = features if len(rows) == len(features) else features[rows]
-    if series and feature_set == "curves" and len(rows) > 2 and not block.categorical[column]:
-        use_steadiest_scale(features, block.values[column, rows])
-    return features, rows
+    source = partial(block_features, pair, feature_set=feature_set)
+    columns = AdjustedColumns(Between(group), source, 2, N_FEATURES if feature_set == "curves" else 1)
+    columns.adjust(THE_PAIR)
+    return float(as_pvalue(np.nan_to_num(columns.log_evidence(THE_PAIR)), _CAUTION)[0, 0])
 
 
 def _pooled(evidence: Floats, weights: Floats) -> Floats:
@@ -209,7 +164,3 @@ def _pooled(evidence: Floats, weights: Floats) -> Floats:
         return np.nan_to_num(evidence[..., 0])
     live = ~np.isnan(evidence)
     return log_mean_exp(np.where(live, evidence, 0), np.where(live, weights, 1e-300))
-
-
-def _as_pvalue(log_evidence: Floats) -> Floats:
-    return (_CAUTION * np.exp(-log_evidence)).clip(SMALLEST_PVALUE, 1)

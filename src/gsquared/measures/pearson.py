@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gsquared.measures.block import Block, Pairs
-from gsquared.measures.protocol import FeatureSet, Measure
+from gsquared.measures.protocol import FeatureSet, Measure, PartialFit
 from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
 from gsquared.numerics.compiler import kernel, reordering_kernel
 from gsquared.numerics.ranks import mid_ranks
@@ -30,6 +30,7 @@ class Pearson(Measure[Standardiser]):
     sorts = False
     feature_set: ClassVar[FeatureSet] = "value"
     tail_root = 1
+    has_conditional_form = True
 
     def nanoseconds(self, rows: int) -> float:
         return 20 + 0.3 * rows
@@ -47,6 +48,9 @@ class Pearson(Measure[Standardiser]):
         else:
             _correlate(*prepared, *pairs, np.zeros((2, DOUBLE_LANES)), result)
         return result
+
+    def describe_given(self, fit: PartialFit) -> dict[str, Any]:
+        return {"statistic": fit.correlation}
 
     def known_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
         from scipy.special import betainc

@@ -4,12 +4,12 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Literal, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from gsquared.measures.block import Block, Pairs
-from gsquared.numerics.arrays import Flags, Floats, Rows
+from gsquared.numerics.arrays import Codes, Flags, Floats, Rows
 
 Prepared = TypeVar("Prepared")
 
@@ -20,6 +20,15 @@ MOST_NAMED = 8
 # Further columns of a screen, each with its kind: float; the labels that its codes stand for; or, under a
 # name that starts with x or y, list, for MOST_NAMED positions in that set, padded with -1.
 ColumnKinds = dict[str, type | tuple[str, ...]]
+
+
+class PartialFit(NamedTuple):
+    """How what covariates leave of x and of y are related, for each pair."""
+
+    correlation: Floats
+    # (2, pairs), for y given x and then x given y: the shares explained of the mean, and of the spread.
+    mean: Floats
+    spread: Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,6 +162,20 @@ class Measure(ABC, Generic[Prepared]):
     ) -> dict[str, Any]:
         """An array for each of `explanations`, given what `describe` found and which pairs are related."""
         return {}
+
+    # Given covariates.
+
+    @property
+    def has_conditional_form(self) -> bool:
+        return False
+
+    def describe_given(self, fit: PartialFit) -> dict[str, Any]:
+        """As `describe` does, and any of `explanations` too but the shape."""
+        raise NotImplementedError
+
+    def shapes_given(self, block: Block, pairs: Pairs, described: Mapping[str, Any]) -> Codes:
+        """For related pairs of a predictor, as x, and the other column's partial residual."""
+        raise NotImplementedError
 
     # Its null distribution.
 

@@ -43,8 +43,8 @@ def measure_names() -> list[str]:
     return list(_MEASURES)
 
 
-def default_measure(for_sets: bool) -> str:
-    return "adaptive" if for_sets else "g2"
+def default_measure(for_sets: bool, given: bool = False) -> str:
+    return "adaptive" if for_sets and not given else "g2"
 
 
 def register(measure: type[Measure]) -> type[Measure]:

@@ -4,14 +4,16 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
 from gsquared.numerics.arrays import Floats, Ints, Singles
+from gsquared.numerics.blas import one_blas_thread
 from gsquared.numerics.groups import edges_of, group_means, remove_group_means
 from gsquared.numerics.lazy import lazy
 from gsquared.numerics.simd import SINGLE_LANES
-from gsquared.score_tests.features import orthonormalise
+from gsquared.score_tests.features import N_FEATURES, Features, orthonormalise
 from gsquared.score_tests.layout import Layout
+from gsquared.score_tests.projection import Basis
+from gsquared.score_tests.terms import Terms, terms_for
 from gsquared.score_tests.whitening import fit_autoregressions, whiten
 
 _SWEEPS = 3  # of removing subjects' and times' means in turn, which one sweep settles in a balanced panel
@@ -27,19 +29,20 @@ class Comparison(ABC):
     def layout(self) -> Layout: ...
 
     @abstractmethod
-    def adjust(self, features: Floats, rows: Ints) -> tuple[Floats, Ints, int]:
-        """Take the features of a column's own rows, and perhaps overwrite them.
+    def adjust(self, column: Features) -> Features:
+        """Orthonormal features, on the rows of the layout. Those given may be overwritten."""
 
-        Return them adjusted and orthonormal, their rows in the layout, and the degrees of freedom used up.
-        """
+    def terms(self, n_features: int) -> Terms:
+        return terms_for(n_features, len(self.layout.position))
 
     @property
     def guard_shape(self) -> tuple[int, int]:
         """How many guards a feature has, and their length."""
         return 0, 0
 
-    def guards(self, values: Singles, n_rows: int) -> Singles:
-        return np.empty((0, len(values), 0), np.float32)
+    def guards(self, placed: Singles, column: Features) -> Singles:
+        """Given a column's features as they lie in the layout."""
+        return np.empty((0, len(placed), 0), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,14 +61,12 @@ class Within(Comparison):
         arrange = Layout.side_by_side if self.clustered else Layout.end_to_end
         return arrange(self.step, edges_of(self.subject), self.max_lag)
 
-    def adjust(self, features: Floats, rows: Ints) -> tuple[Floats, Ints, int]:
-        subject, used = self.subject[rows], 0
-        edges = edges_of(subject)
-        for _ in range(1 if self.shared_times is None else _SWEEPS):
-            remove_group_means(features, subject)
-            if self.shared_times is not None:
-                used = remove_group_means(features, self.shared_times[rows]) - 1
-        stretch = subject
+    def adjust(self, column: Features) -> Features:
+        features, rows = column.values, column.rows
+        stretch = self.subject[rows]
+        edges, used = edges_of(stretch), self._demean(features, rows)
+        if column.basis is not None:
+            used += self._regress_again(features, column.basis.columns(), rows, edges)
         if self.serial:
             orthonormalise(features, len(rows))
             whiten(features, edges, fit_autoregressions(features, edges))
@@ -73,25 +74,58 @@ class Within(Comparison):
             stretch = _stretches(edges)
         used += remove_group_means(features, stretch)
         orthonormalise(features, len(rows))
-        return features, rows, used
+        return Features(features, rows, used)
+
+    def _demean(self, columns: Floats, rows: Ints) -> float:
+        """Return the degrees of freedom that the times use up."""
+        used = 0
+        for _ in range(1 if self.shared_times is None else _SWEEPS):
+            remove_group_means(columns, self.subject[rows])
+            if self.shared_times is not None:
+                used = remove_group_means(columns, self.shared_times[rows]) - 1
+        return used
+
+    def _regress_again(self, residuals: Floats, basis: Floats, rows: Ints, edges: Ints) -> float:
+        """By generalised least squares. An ordinary fit to a series leaves some of the covariates' steps."""
+        if not (count := basis.shape[1]):
+            return 0
+        self._demean(basis, rows)
+        if self.serial:
+            own = fit_autoregressions(residuals, edges)[:, :1]
+            shared = own.repeat(N_FEATURES, axis=1)
+            parts = np.hsplit(np.pad(basis, ((0, 0), (0, -count % N_FEATURES))), -(-count // N_FEATURES))
+            parts = [part.copy() for part in parts]
+            for part in residuals, *parts:
+                whiten(part, edges, shared)
+            basis = np.hstack(parts)
+        refitted = Basis(len(rows))
+        with one_blas_thread():
+            refitted.extend(basis)
+            refitted.residuals(residuals)
+        residuals /= np.sqrt(np.mean(residuals[:, 0] ** 2)) or 1
+        return refitted.size - 1
 
     @property
     def guard_shape(self) -> tuple[int, int]:
         if self.clustered or not self.serial:
             return 0, 0
+        from scipy import fft
+
         return 1 + bool(self.max_lag), SINGLE_LANES * fft.next_fast_len(
             self.layout.length // SINGLE_LANES, True
         )
 
-    def guards(self, values: Singles, n_rows: int) -> Singles:
+    def guards(self, placed: Singles, column: Features) -> Singles:
         """The spectrum, against seasons that whitening left. A lag shifts their phase: hence the sines."""
+        from scipy import fft
+
         count, length = self.guard_shape
-        spectra = np.empty((count, len(values), length), np.float32)
+        spectra = np.empty((count, len(placed), length), np.float32)
         for spectrum, transform in zip(spectra, (fft.dct, fft.dst), strict=False):
-            np.square(transform(values, n=length, norm="ortho"), out=spectrum)
+            np.square(transform(placed, n=length, norm="ortho"), out=spectrum)
         if self.max_lag and count:
             spectra[1] = (spectra[0] + np.roll(spectra[1], 1, axis=1)) / 2
-        spectra *= np.float32(length**0.5 / n_rows)
+        spectra *= np.float32(length**0.5 / len(column.rows))
         return spectra
 
 
@@ -112,16 +146,23 @@ class Between(Comparison):
     def layout(self) -> Layout:
         return self._of_means.layout
 
-    def adjust(self, features: Floats, rows: Ints) -> tuple[Floats, Ints, int]:
-        means, sizes = group_means(features, self.group[rows])
-        return self._of_means.adjust(means[sizes > 0], np.flatnonzero(sizes))
+    def adjust(self, column: Features) -> Features:
+        group, basis = self.group[column.rows], None
+        means, sizes = group_means(column.values, group)
+        groups = np.flatnonzero(sizes)
+        if column.basis is not None and column.basis.blocks:
+            # The groups are too few for the whole basis, so they get only each covariate's own terms.
+            basis = Basis(len(groups))
+            with one_blas_thread():
+                basis.extend(group_means(column.basis.blocks[0], group)[0][groups])
+        return self._of_means.adjust(Features(means[groups], groups, basis=basis))
 
     @property
     def guard_shape(self) -> tuple[int, int]:
         return self._of_means.guard_shape
 
-    def guards(self, values: Singles, n_rows: int) -> Singles:
-        return self._of_means.guards(values, n_rows)
+    def guards(self, placed: Singles, column: Features) -> Singles:
+        return self._of_means.guards(placed, column)
 
 
 def _stretches(edges: Ints) -> Ints:

@@ -1,20 +1,42 @@
 """The functions of a column that score tests compare. They are held as (rows, 8): a row is one vector."""
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
+from gsquared.measures.block import Block
 from gsquared.measures.protocol import FeatureSet
-from gsquared.numerics.arrays import Floats, Rows
+from gsquared.numerics.arrays import Floats, Ints, Rows
 from gsquared.numerics.compiler import index, kernel
 from gsquared.numerics.scores import quantile_densities
 from gsquared.numerics.simd import DOUBLE_LANES, load, splat, store
-from gsquared.numerics.sorting import run_end
+from gsquared.numerics.sorting import run_end, sort_columns
+from gsquared.score_tests.projection import Basis
 
 N_FEATURES = DOUBLE_LANES
 _KNOTS = 4096
 _JUDGED_ROWS, _CLEARLY = 4000, 0.7
 _VANISHED = 1e-8  # of a feature's variance
+
+
+class Features(NamedTuple):
+    """One column on its way to being adjusted."""
+
+    values: Floats  # (its rows, features)
+    rows: Ints
+    used: float = 0  # degrees of freedom
+    basis: Basis | None = None  # of the covariates, which have been regressed out
+    determined: bool = False  # by them
+    discrete: bool = False
+    variances: Floats | None = None  # of the values, as the covariates predict them
+    mixing: Floats | None = None  # the matrix that made the residuals orthonormal
+
+
+def block_features(block: Block, column: int, feature_set: FeatureSet) -> Features:
+    features = column_features(block.sorted.order[column], block.sorted.values[column], feature_set)
+    rows = np.flatnonzero(~np.isnan(block.values[column]))
+    return Features(features if len(rows) == len(features) else features[rows], rows)
 
 
 def column_features(order: Rows, ordered: Floats, feature_set: FeatureSet) -> Floats:
@@ -24,13 +46,30 @@ def column_features(order: Rows, ordered: Floats, feature_set: FeatureSet) -> Fl
     category of up to nine levels they span its indicators.
     """
     features, count = np.zeros((len(order), N_FEATURES)), int(ordered.searchsorted(np.nan))
-    if feature_set == "value" and count:
-        values = ordered[:count] / (np.abs(ordered[[0, count - 1]]).max() or 1)
-        features[order[:count], 0] = values - values.mean()
-    else:
-        _average_over_ties(order[:count], ordered[:count], _integrals(feature_set), features)
+    if feature_set == "curves":
+        _average_over_ties(order[:count], ordered[:count], _integrals(), features)
+    elif count:
+        values = ordered[:count]
+        if feature_set == "rank":
+            values = values.searchsorted(values) + values.searchsorted(values, "right") + 0.0
+        features[order[:count], 0] = standardised(values)
     orthonormalise(features, count)
     return features
+
+
+def standardised(values: Floats) -> Floats:
+    """With a mean of 0 and a variance of 1, or all zeros. An infinite value counts as the next in size."""
+    if not (finite := np.isfinite(values)).all():
+        values = values.clip(values[finite].min(), values[finite].max()) if finite.any() else np.sign(values)
+    units = values / (np.abs(values).max() or 1)
+    units -= units.mean()
+    return units / (units.std() or 1)
+
+
+def features_of(values: Floats) -> Floats:
+    """The curves of a column that has not been sorted."""
+    order, ordered = sort_columns(np.ascontiguousarray(values)[None])
+    return column_features(order[0], ordered[0], "curves")
 
 
 def use_steadiest_scale(features: Floats, values: Floats) -> None:
@@ -49,25 +88,22 @@ def use_steadiest_scale(features: Floats, values: Floats) -> None:
         features[:, 0] = (scales[best] - scales[best].mean()) / scales[best].std()
 
 
-def orthonormalise(features: Floats, count: int) -> None:
-    """Gram-Schmidt in place, to a mean square of 1 over `count` rows. Features start at about that size."""
-    _orthonormalise(features, count, np.empty((2, N_FEATURES, N_FEATURES)))
+def orthonormalise(features: Floats, count: int) -> Floats:
+    """Gram-Schmidt in place, to a mean square of 1 over `count` rows. Return the matrix that did it.
+
+    Features start at about that size, so that one which has all but vanished can be told.
+    """
+    _orthonormalise(features, count, scratch := np.empty((2, N_FEATURES, N_FEATURES)))
+    return scratch[1]
 
 
 @cache
-def _integrals(feature_set: FeatureSet) -> Floats:
-    """Each centred feature's integral up to each of a fine grid of quantiles."""
-    u = np.arange(_KNOTS + 2) / _KNOTS
-    integrals = np.zeros((_KNOTS + 2, N_FEATURES))
-    if feature_set == "curves":
-        waves = np.pi * np.arange(1, N_FEATURES + 1)
-        integrals[:] = np.sin(u[:, None] * waves) / waves
-        density = np.append(quantile_densities(_KNOTS), 0)
-        peak = density.max()
-        integrals[:, 0] = -density
-        integrals[:, 1] = np.where(u < 0.5, density, 2 * peak - density) - 2 * peak * u
-    else:
-        integrals[:, 0] = u * (u - 1)
+def _integrals() -> Floats:
+    """Each centred curve's integral up to each of a fine grid of quantiles."""
+    u, waves = np.arange(_KNOTS + 2) / _KNOTS, np.pi * np.arange(1, N_FEATURES + 1)
+    integrals, density = np.sin(u[:, None] * waves) / waves, np.append(quantile_densities(_KNOTS), 0)
+    integrals[:, 0] = -density
+    integrals[:, 1] = np.where(u < 0.5, density, 2 * density.max() - density) - 2 * density.max() * u
     return integrals
 
 

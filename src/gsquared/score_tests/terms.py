@@ -36,17 +36,23 @@ class Terms:
     pools: Singles  # (tests, terms): each test sums the squares of these terms
     weights: Singles  # of each test
 
+    @property
+    def n_features(self) -> int:
+        return int(self.features.max()) + 1
+
     @classmethod
-    def of(cls, weights: TestWeights) -> "Terms":
-        """Each test also stands for its mirror image, with the same weight."""
+    def of(cls, weights: TestWeights, unmirrored: TestWeights | None = None) -> "Terms":
+        """Each test of `weights` also stands for its mirror image, with the same weight."""
         both = weights | {tuple(sorted(term[::-1] for term in test)): w for test, w in weights.items()}
+        both |= unmirrored or {}
         terms = sorted({term for test in both for term in test})
         pools = np.array([[term in test for term in terms] for test in both], np.float32)
         return cls(np.array(terms), pools, np.array(list(both.values()), np.float32))
 
 
-def curve_weights(line: float) -> TestWeights:
+def curve_weights(n_rows: int) -> TestWeights:
     """Prior weights. Steps, bumps and waves spread over several features, so those are also pooled."""
+    line = 0.4 * max(200 / n_rows, 1)  # few rows can show little else
     singles = {
         (0, 0): line,
         (0, 1): 0.1,
@@ -67,8 +73,25 @@ def curve_weights(line: float) -> TestWeights:
 def terms_for(n_features: int, n_rows: int) -> Terms:
     if n_features == 1:
         return Terms.of({((0, 0),): 1})
-    # Few rows can show little but a line.
-    return Terms.of(curve_weights(0.4 * max(200 / n_rows, 1)))
+    return Terms.of(curve_weights(n_rows))
+
+
+@lru_cache(maxsize=64)
+def conditional_terms(n_rows: int, n_modifiers: int) -> Terms:
+    """The curves, the feature for spread that follows them, and x's first feature times each modifier."""
+    spread = N_FEATURES
+    weights = curve_weights(n_rows) | {((0, spread),): 0.07, ((1, spread),): 0.01, ((spread, spread),): 0.02}
+    return Terms.of(weights, {((spread + 1 + k, 0),): 0.15 / n_modifiers for k in range(n_modifiers)})
+
+
+def as_pvalue(log_evidence: Floats, caution: float) -> Floats:
+    return (caution * np.exp(-log_evidence)).clip(SMALLEST_PVALUE, 1)
+
+
+def chi_squared_deviate(value: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+    """Wilson and Hilferty's cube root makes a chi-squared normal. Far out, its p-value is too large."""
+    spread = 2 / (9 * freedom)
+    return (np.cbrt(value / freedom) - 1 + spread) / np.sqrt(spread)
 
 
 def log_evidence(
@@ -115,9 +138,7 @@ def _combined(deviance: Singles, live: np.ndarray, terms: Terms) -> Floats:
         np.einsum("...t,pt->...p", each, terms.pools) for each in (deviance, live.astype(np.float32))
     )
     with np.errstate(all="ignore"):
-        # Wilson and Hilferty's cube root makes a chi-squared normal; it errs on the large side far out.
-        spread = 2 / (9 * freedom)
-        z = np.where(freedom > 1, (np.cbrt(pooled / freedom) - 1 + spread) / np.sqrt(spread), np.sqrt(pooled))
+        z = np.where(freedom > 1, chi_squared_deviate(pooled, freedom), np.sqrt(pooled))
         # The normal tail by Borjesson and Sundberg's Mills ratio, which is within 1.2%.
         size = np.abs(z)
         log_tail = -size * size / 2 - np.log(

@@ -9,7 +9,7 @@ from gsquared.dataset.dataset import Dataset
 from gsquared.inference.pvalues import METHODS
 from gsquared.numerics.arrays import Floats
 from gsquared.screening.options import ScreenOptions
-from gsquared.screening.pair_scores import REPEAT_NOTES, PairScores
+from gsquared.screening.pair_scores import PAIRWISE, REMARKS, PairScores, remarks_in_words
 from gsquared.tables.names import unique_names
 
 
@@ -40,6 +40,8 @@ def as_frame(dataset: Dataset, options: ScreenOptions, scores: PairScores) -> pl
             columns[name] = labels(values, kind) if isinstance(kind, tuple) else _numbers(values)
         elif dataset.block.has_sets:
             columns[name] = _member_names(dataset, scores.x if name[0] == "x" else scores.y, values)
+    if PAIRWISE in scores.details:
+        columns[PAIRWISE] = _numbers(scores.details[PAIRWISE])
     if dataset.design.max_lag:
         columns["lag"] = pl.Series(scores.lag.astype(np.int64)).scatter(np.flatnonzero(failed), None)
     if options.testing:
@@ -52,8 +54,8 @@ def as_frame(dataset: Dataset, options: ScreenOptions, scores: PairScores) -> pl
 
 
 def _notes(dataset: Dataset, scores: PairScores) -> pl.Series:
-    notes = {text: code for code, text in enumerate(REPEAT_NOTES)}
-    codes, failed = scores.repeats.astype(np.int64), ~scores.scored
+    notes = {remarks_in_words(bits): bits for bits in range(2 * max(REMARKS))}
+    codes, failed = scores.remarks.astype(np.int64), ~scores.scored
     codes[failed] = [
         notes.setdefault(reason if culprit < 0 else f"{dataset.names[culprit]} {reason}", len(notes))
         for reason, culprit in zip(scores.reason[failed], scores.culprit[failed].tolist(), strict=True)

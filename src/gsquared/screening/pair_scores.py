@@ -12,8 +12,15 @@ from gsquared.measures.protocol import MOST_NAMED, ColumnKinds
 from gsquared.numerics.arrays import Codes, Flags, Floats, Ints, Rows
 from gsquared.screening.tiles import bundles
 
-NO_REPEATS, COPIES, GROUPS = range(3)
-REPEAT_NOTES = None, "copied rows count once", "rows that share a value were tested as a group"
+# What may be said of a scored pair. Each is a bit of its `remarks`.
+COPIES, GROUPS, REVERSED = 1, 2, 4
+REMARKS = {
+    COPIES: "copied rows count once",
+    GROUPS: "rows that share a value were tested as a group",
+    REVERSED: "the direction reverses: without the covariates it runs the other way",
+}
+# Details that are no measure's own.
+PARTIAL_CORRELATION, PAIRWISE = "partial correlation", "pairwise"
 
 
 @dataclass(eq=False)
@@ -30,7 +37,7 @@ class PairScores:
     method: Codes  # an index into METHODS
     unsettled_after: Rows  # the permutations so far, where more could lower the p-value much; otherwise 0
     plain_pvalue: Floats  # the p-value if the rows were independent
-    repeats: Codes  # what the pair's own repeats were taken for
+    remarks: Codes
     lag: Rows
     qvalue: Floats
     details: dict[str, NDArray[Any]]  # the measure's own columns, by name
@@ -50,7 +57,7 @@ class PairScores:
             method=np.zeros(size, np.uint8),
             unsettled_after=np.zeros(size, np.int32),
             plain_pvalue=undefined.copy(),
-            repeats=np.zeros(size, np.uint8),
+            remarks=np.zeros(size, np.uint8),
             lag=np.zeros(size, np.int32),
             qvalue=undefined.copy(),
             details=blank_columns(details, size),
@@ -108,6 +115,10 @@ class PairScores:
 
 
 ARRAYS = tuple(field.name for field in fields(PairScores) if field.name != "details")
+
+
+def remarks_in_words(bits: int) -> str | None:
+    return "; ".join(text for bit, text in REMARKS.items() if bits & bit) or None
 
 
 def blank_columns(kinds: ColumnKinds, size: int) -> dict[str, NDArray[Any]]:

@@ -41,5 +41,7 @@ def refine_pvalues(
         chosen = chosen[unsettled.n[chosen].argsort(kind="stable")]
         cost = job.measure.work(block.n_rows, block.widest) * wanted
         at_once = max(min(int(_TASK_NANOSECONDS / cost), _TASK_ELEMENTS // block.n_rows), 1)
+        if not len(chosen):
+            continue
         pairs = unsettled.pairs.take(chosen)
         unsettled.set_tests(chosen, runner.score_listed("Refining p-values", deeper, dataset, pairs, at_once))

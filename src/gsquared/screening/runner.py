@@ -19,7 +19,7 @@ from gsquared.numerics.sorting import Sorted, sort_columns
 from gsquared.screening.cluster import Cluster
 from gsquared.screening.executors import Executor, Threads
 from gsquared.screening.pair_scores import PairScores
-from gsquared.screening.scoring import Job, score_pairs, statistics_at_lags
+from gsquared.screening.scoring import Job, score_pairs
 from gsquared.screening.tiles import Tiling, regrouped
 from gsquared.tables.limits import how_many_fit
 
@@ -86,25 +86,29 @@ class Runner:
         each = _BYTES_PER_VALUE * (tiling.height + tiling.width) * block.widest * block.n_rows
         return replace(self.executor, most_at_once=how_many_fit(each))
 
-    def score_listed(self, stage: str, job: Job, dataset: Dataset, pairs: Pairs, at_once: int) -> PairScores:
-        parts = (pairs.take(slice(first, first + at_once)) for first in range(0, pairs.size, at_once))
-        empty = job.blank_scores(pairs.take(slice(0)))
-        return PairScores.joined([empty, *self._score_parts(stage, job, dataset, parts, pairs.size)])
+    def score_listed(
+        self, stage: str, job: Job, dataset: Dataset, pairs: Pairs, at_once: int, lags: Rows | None = None
+    ) -> PairScores:
+        """There must be at least one pair."""
+        spans = (slice(first, first + at_once) for first in range(0, pairs.size, at_once))
+        parts = ((pairs.take(span), None if lags is None else lags[span]) for span in spans)
+        return PairScores.joined(list(self._score_parts(stage, job, dataset, parts, pairs.size)))
 
-    def statistics(self, measure: Measure, dataset: Dataset, pairs: Pairs, lags: Rows) -> Floats:
+    def statistics(
+        self, measure: Measure, dataset: Dataset, pairs: Pairs, lags: Rows, *, adjusted: bool = True
+    ) -> Floats:
         """The statistics of any pairs, scored in an order that lets neighbours share their variables."""
-        block, everything = dataset.block, range(dataset.block.size)
-        if dataset.design.max_lag:
-            return statistics_at_lags(measure, dataset, pairs, lags)
+        block, everything, result = dataset.block, range(dataset.block.size), np.empty(pairs.size)
+        if not pairs.size:
+            return result
         side = Tiling.plan(Tile(everything, everything), measure, block).height
         order = np.lexsort((pairs.y // side, pairs.x // side))
-        job, result = (
-            Job(measure, PermutationBudget(pairs.size, block.n_rows), details=False),
-            np.empty(pairs.size),
-        )
+        job = Job(measure, PermutationBudget(pairs.size, block.n_rows), details=False, adjusted=adjusted)
         self.presort(job, dataset)
         at_once = side**2 if pairs.size > block.size**2 / 8 else side
-        scores = self.score_listed(f"Scoring {measure.name}", job, dataset, pairs.take(order), at_once)
+        scores = self.score_listed(
+            f"Scoring {measure.name}", job, dataset, pairs.take(order), at_once, lags[order]
+        )
         result[order] = scores.statistic
         return result
 
@@ -125,22 +129,23 @@ class Runner:
         total = whole.size * (2 - measure.symmetric) + block.size
         self.presort(job, dataset)
         runner = replace(self, executor=self.for_tiles(tiles, block))
-        for scores in runner._score_parts("Scoring pairs", job, dataset, regrouped(block, parts()), total):
+        unlagged = ((pairs, None) for pairs in regrouped(block, parts()))
+        for scores in runner._score_parts("Scoring pairs", job, dataset, unlagged, total):
             square[scores.x, scores.y] = scores.statistic
             if measure.symmetric:
                 square[scores.y, scores.x] = scores.statistic
         return square
 
     def _score_parts(
-        self, stage: str, job: Job, dataset: Dataset, parts: Iterable[Pairs], total: int
+        self, stage: str, job: Job, dataset: Dataset, parts: Iterable[tuple[Pairs, Rows | None]], total: int
     ) -> Iterator[PairScores]:
         done = 0
         self.report(stage, done, total)
-        for scores in self.executor.map(_score_part, dataset, ((job, pairs) for pairs in parts)):
+        for scores in self.executor.map(_score_part, dataset, ((job, *part) for part in parts)):
             done += len(scores)
             self.report(stage, done, total)
             yield scores
 
 
-def _score_part(dataset: Dataset, task: tuple[Job, Pairs]) -> PairScores:
-    return score_pairs(task[0], dataset, task[1])
+def _score_part(dataset: Dataset, task: tuple[Job, Pairs, Rows | None]) -> PairScores:
+    return score_pairs(task[0], dataset, task[1], task[2])

@@ -1,6 +1,6 @@
 """The one function that scores and tests pairs, whatever runs it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -16,12 +16,14 @@ from gsquared.inference.options import NullOptions
 from gsquared.inference.pvalues import SCORE_TEST, pvalues
 from gsquared.inference.row_checks import RowCheck, tied_groups_pvalue
 from gsquared.measures.block import Block, Pairs
-from gsquared.measures.protocol import Measure
+from gsquared.measures.protocol import ColumnKinds, Measure
 from gsquared.measures.stepping import in_steps
+from gsquared.measures.stratified import Stratified
 from gsquared.measures.usability import NO_VALUE, objections, size_objection
 from gsquared.numerics.arrays import Floats, Ints, Rows
 from gsquared.numerics.groups import codes_of
-from gsquared.screening.pair_scores import COPIES, GROUPS, PairScores
+from gsquared.screening.conditioning import is_conditional, needs_permutations, score_given
+from gsquared.screening.pair_scores import COPIES, GROUPS, PARTIAL_CORRELATION, PairScores
 
 _SUSPECT = 0.1  # a larger p-value is too large to need a check for groups
 
@@ -36,42 +38,90 @@ class Job:
     details: bool = True
     # Score an asymmetric measure both ways round, and keep the stronger at twice its p-value.
     either_way: bool = False
-
-    def blank_scores(self, pairs: Pairs) -> PairScores:
-        return PairScores.blank(pairs, self.measure.details if self.details else {})
+    adjusted: bool = True  # False ignores the covariates and strata
 
 
-def score_pairs(job: Job, dataset: Dataset, pairs: Pairs) -> PairScores:
-    """Score each pair on its complete rows. A pair that cannot be scored gets a reason."""
-    scores, design = job.blank_scores(pairs), dataset.design
+def score_pairs(job: Job, dataset: Dataset, pairs: Pairs, lags: Rows | None = None) -> PairScores:
+    """Score each pair on its complete rows. A pair that cannot be scored gets a reason.
+
+    If the design has lags and none are given, each pair is scored at its best.
+    """
+    measure, design = job.measure, dataset.design
+    conditional = job.adjusted and is_conditional(measure, dataset)
+    scores = PairScores.blank(pairs, _detail_kinds(measure, conditional) if job.details else {})
     checked = np.zeros(pairs.size)
-    if design.max_lag or (job.testing and dataset.diagnosis.structured):
-        checked, scores.lag[:] = RowCheck.of(dataset, job.measure.feature_set).check(pairs)
-    null = permutation_null(design, job.testing) if job.testing else None
-    stratified = null is not None and design.strata is not None
-    for batch in pair_batches(dataset, pairs, scores.lag, same_rows=stratified):
-        scores.n[batch.positions] = batch.block.n_rows
-        if usable := _without_unusable(job.measure, batch, scores):
-            _score_batch(job, usable, null and null.on_rows(batch.kept), scores)
-            if batch.copies:
-                scores.repeats[batch.positions] = COPIES
-            elif null and not design.independent and design.subject is None:
-                _check_tied_groups(job.measure, dataset, usable, scores, checked)
-    if job.either_way and design.max_lag:
-        scores.lag[scores.x != pairs.x] *= -1
-    if null:
+    if lags is not None:
+        scores.lag[:] = lags
+    elif design.max_lag or (job.testing and dataset.diagnosis.structured):
+        checked, scores.lag[:] = RowCheck.of(dataset, measure.feature_set).check(pairs)
+    if conditional:
+        _score_conditionally(job, dataset, scores)
+    else:
+        _score_batches(job, dataset, scores, checked)
+        if job.either_way and design.max_lag:
+            scores.lag[scores.x != pairs.x] *= -1
+    if job.testing:
         _apply_checks(scores, checked)
     return scores
 
 
-def statistics_at_lags(measure: Measure, dataset: Dataset, pairs: Pairs, lags: Rows) -> Floats:
-    """At the lags that another measure's search chose."""
-    job = Job(measure, PermutationBudget(pairs.size, dataset.n_rows), details=False)
-    scores = job.blank_scores(pairs)
-    for batch in pair_batches(dataset, pairs, lags):
-        if usable := _without_unusable(measure, batch, scores):
-            _score_batch(job, usable, None, scores)
-    return scores.statistic
+def _detail_kinds(measure: Measure, conditional: bool) -> ColumnKinds:
+    if not conditional:
+        return measure.details
+    parts = {name: kind for name, kind in measure.explanations.items() if name != "shape"}
+    return measure.details | parts | {PARTIAL_CORRELATION: float}
+
+
+def _score_batches(job: Job, dataset: Dataset, scores: PairScores, checked: Floats) -> None:
+    design = dataset.design
+    null = permutation_null(design, job.testing) if job.testing else None
+    strata = design.strata if job.adjusted else None
+    for batch in pair_batches(dataset, scores.pairs, scores.lag, same_rows=strata is not None):
+        scores.n[batch.positions] = batch.block.n_rows
+        if not (usable := _without_unusable(job.measure, batch, scores)):
+            continue
+        own = job
+        if strata is not None:
+            own = replace(
+                job, measure=Stratified(job.measure, strata if batch.kept is None else strata[batch.kept])
+            )
+        _score_batch(own, usable, null and null.on_rows(batch.kept), scores)
+        if batch.copies:
+            scores.remarks[batch.positions] = COPIES
+        elif null and not design.independent and design.subject is None and strata is None:
+            _check_tied_groups(job.measure, dataset, usable, scores, checked)
+
+
+def _score_conditionally(job: Job, dataset: Dataset, scores: PairScores) -> None:
+    usable = np.zeros(len(scores), np.bool_)
+    for batch in pair_batches(
+        replace(dataset, design=replace(dataset.design, independent=True)), scores.pairs, scores.lag
+    ):
+        scores.n[batch.positions] = batch.block.n_rows
+        if kept := _without_unusable(job.measure, batch, scores):
+            usable[kept.positions] = True
+    if not usable.any():
+        return
+    if job.either_way:
+        both = [
+            replace(scores, x=x, y=y, lag=sign * scores.lag).take(np.flatnonzero(usable))
+            for x, y, sign in ((scores.x, scores.y, 1), (scores.y, scores.x, -1))
+        ]
+        for way in both:
+            score_given(job.measure, dataset, way, np.arange(len(way)), False)
+        turn = np.flatnonzero(usable)[both[1].statistic > both[0].statistic]
+        scores.x[turn], scores.y[turn], scores.lag[turn] = scores.y[turn], scores.x[turn], -scores.lag[turn]
+    score_given(job.measure, dataset, scores, np.flatnonzero(usable), job.testing is not None)
+    if job.testing and len(
+        permuted := np.flatnonzero(scores.scored & needs_permutations(dataset, scores.pairs, job.testing))
+    ):
+        within = PairScores.blank(scores.pairs.take(permuted), {})
+        within.lag[:] = scores.lag[permuted]
+        _score_batches(
+            replace(job, details=False, either_way=False), dataset, within, np.zeros(len(permuted))
+        )
+        within.pvalue[~within.scored] = 1
+        scores.set_tests(permuted, within)
 
 
 def _check_tied_groups(
@@ -88,7 +138,7 @@ def _check_tied_groups(
         checked[positions[place]] = tied_groups_pvalue(
             pair, codes_of(block.values[grouping[place]]), measure.feature_set
         )
-        scores.repeats[positions[place]] = GROUPS
+        scores.remarks[positions[place]] = GROUPS
 
 
 def _apply_checks(scores: PairScores, checked: Floats) -> None:

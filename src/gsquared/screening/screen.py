@@ -13,8 +13,9 @@ from gsquared.inference.budget import PermutationBudget
 from gsquared.inference.nulls import check_permutable
 from gsquared.io.writing import atomic_path, write_table
 from gsquared.messages import Option
+from gsquared.screening.conditioning import check_measure
 from gsquared.screening.driver import scored_tiles
-from gsquared.screening.explaining import explained
+from gsquared.screening.explaining import explained, with_pairwise
 from gsquared.screening.frames import as_frame, statistic_of
 from gsquared.screening.options import Destinations, ScreenOptions
 from gsquared.screening.overview import Overview
@@ -37,7 +38,7 @@ def run_screen(
     dataset: Dataset, options: ScreenOptions, runner: Runner, destinations: Destinations = _NOWHERE
 ) -> ScreenResult:
     for measure in options.measures:
-        dataset.check_sets(measure)
+        check_measure(measure, dataset, options.testing)
     if options.testing:
         check_permutable(dataset.design, options.testing, dataset.n_rows)
     measures = tuple(
@@ -98,6 +99,11 @@ class _Screen:
     def _completed(self, scores: PairScores) -> PairScores:
         """With every column that the user will see."""
         scores = self._explained(scores)
+        scores = (
+            with_pairwise(self.options.measure, self.dataset, scores, self.options.family.alpha, self.runner)
+            if self.options.explain
+            else scores
+        )
         others = {
             statistic_of(place): self.runner.statistics(other, self.dataset, scores.pairs, scores.lag)
             for place, other in enumerate(self.options.measures[1:], 1)

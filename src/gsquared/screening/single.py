@@ -3,14 +3,21 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from gsquared.dataset.batches import as_scored
 from gsquared.dataset.dataset import Dataset
 from gsquared.dataset.tied_groups import grouping_variables
 from gsquared.inference.budget import PermutationBudget
 from gsquared.inference.corrections import DISCOVERY_LEVEL
-from gsquared.inference.intervals import ConfidenceInterval, chance_level, confidence_interval
+from gsquared.inference.intervals import (
+    ConfidenceInterval,
+    confidence_interval,
+    half_sample_statistics,
+    halving,
+)
 from gsquared.inference.nulls import PermutationNull, check_permutable, permutation_null, structured_null
-from gsquared.inference.options import NullOptions
+from gsquared.inference.options import MAX_RESAMPLES, NullOptions
 from gsquared.inference.permutation import simulate
 from gsquared.inference.row_checks import RowCheck
 from gsquared.measures.block import THE_PAIR, Block
@@ -18,11 +25,16 @@ from gsquared.measures.protocol import ColumnKinds, Measure
 from gsquared.numerics.arrays import Floats
 from gsquared.numerics.groups import codes_of
 from gsquared.numerics.lazy import lazy
-from gsquared.screening.executors import Executor
-from gsquared.screening.explaining import explain_pairs
-from gsquared.screening.pair_scores import GROUPS, PairScores
+from gsquared.screening.conditioning import check_measure, is_conditional
+from gsquared.screening.executors import Executor, Threads
+from gsquared.screening.explaining import explain_pairs, with_pairwise
+from gsquared.screening.pair_scores import COPIES, GROUPS, PAIRWISE, REMARKS, REVERSED, PairScores
+from gsquared.screening.runner import Runner
 from gsquared.screening.scoring import Job, score_pairs
 from gsquared.screening.validation import validate_measure
+
+# With covariates or strata, each simulated statistic is a whole fit: so many at most, and at least.
+_ADJUSTED_DRAWS, _FEWEST_DRAWS, _ADJUSTED_ROWS = 200, 20, 1_000_000
 
 
 @dataclass(eq=False)
@@ -34,7 +46,7 @@ class PairTest:
 
     @classmethod
     def run(cls, pair: Dataset, measure: Measure, testing: NullOptions, executor: Executor) -> "PairTest":
-        pair.check_sets(measure)
+        check_measure(measure, pair, testing)
         check_permutable(pair.design, testing, pair.n_rows)
         measure = validate_measure(measure, pair.block, THE_PAIR)
         job = Job(measure, PermutationBudget(1, pair.n_rows), testing)
@@ -51,7 +63,9 @@ class PairTest:
         """What the rows were taken to be."""
         if self._checked:
             return self.dataset.rows_in_words
-        return ("independent", "copies, counted once", "groups that share a value")[self.scores.repeats[0]]
+        return {COPIES: "copies, counted once", GROUPS: "groups that share a value"}.get(
+            self.scores.remarks[0], "independent"
+        )
 
     @property
     def details(self) -> dict[str, Any]:
@@ -64,17 +78,69 @@ class PairTest:
     def explanations(self) -> dict[str, Any]:
         scores = replace(self.scores, qvalue=self.scores.pvalue)
         found = explain_pairs(self.dataset, (self.measure, scores, DISCOVERY_LEVEL))
-        return self._in_words(self.measure.explanations, found)
+        pairwise = self._with_pairwise.details.get(PAIRWISE)
+        return self._in_words(self.measure.explanations, found) | (
+            {} if pairwise is None else {PAIRWISE: float(pairwise[0])}
+        )
+
+    @property
+    def note(self) -> str | None:
+        related = self.scores.pvalue[0] <= DISCOVERY_LEVEL and is_conditional(self.measure, self.dataset)
+        return REMARKS[REVERSED] if related and self._with_pairwise.remarks[0] & REVERSED else None
+
+    @lazy
+    def _with_pairwise(self) -> PairScores:
+        return with_pairwise(self.measure, self.dataset, self.scores, DISCOVERY_LEVEL, Runner(Threads(1)))
 
     def null_draws(self, most: int) -> Floats:
-        return simulate(self.measure, *self._permutable, most)
+        pair, null = self._permutable
+        if pair.design.covariate_block() is None:
+            return simulate(self.measure, pair.block, null, most)
+        y, found = pair.block.starts[1], []
+        for order in null.permutations(pair.n_rows, 0, min(most, self._affordable(_ADJUSTED_DRAWS))):
+            values = np.vstack([pair.block.values[:y], pair.block.values[y:, order]])
+            found.append(
+                self._statistic(pair.with_block(Block(values, pair.block.starts, pair.block.categorical)))
+            )
+        return self.measure.evidence(np.array(found))
 
     def chance_level(self) -> float:
-        return chance_level(self.measure, *self._permutable)
+        """The size of statistic that independence exceeds one time in twenty."""
+        draws = self.null_draws(MAX_RESAMPLES)
+        return (
+            float(np.quantile(draws[~np.isnan(draws)], 0.95, method="higher"))
+            if np.isfinite(draws).any()
+            else np.nan
+        )
 
     def confidence_interval(self, level: float) -> ConfidenceInterval:
-        block, null = self._permutable
-        return confidence_interval(self.measure, block, float(self.scores.statistic[0]), null, level)
+        pair, null = self._permutable
+        if not self.measure.converges or self.measure.uses_row_order:
+            halves = np.empty(0)
+        elif pair.design.covariate_block() is None:
+            halves = half_sample_statistics(self.measure, pair.block, null)
+        else:
+            orders = halving(null, pair.n_rows).permutations(
+                pair.n_rows, 0, self._affordable(_ADJUSTED_DRAWS // 2)
+            )
+            halves = np.array(
+                [self._statistic(pair.on_rows(np.sort(order[: len(order) // 2]))) for order in orders]
+            )
+        return confidence_interval(
+            self.measure, pair.n_rows, float(self.scores.statistic[0]), halves[~np.isnan(halves)], level
+        )
+
+    def _statistic(self, pair: Dataset) -> float:
+        """Of a pair that has been shifted by its lag already."""
+        pair.design = replace(pair.design, max_lag=0, independent=True)
+        return float(
+            score_pairs(
+                Job(self.measure, PermutationBudget(1, pair.n_rows), details=False), pair, THE_PAIR
+            ).statistic[0]
+        )
+
+    def _affordable(self, draws: int) -> int:
+        return min(max(_ADJUSTED_ROWS // self.dataset.n_rows, _FEWEST_DRAWS), draws)
 
     @property
     def _checked(self) -> bool:
@@ -84,16 +150,16 @@ class PairTest:
         )
 
     @lazy
-    def _permutable(self) -> tuple[Block, PermutationNull]:
+    def _permutable(self) -> tuple[Dataset, PermutationNull]:
         pair = self.scored
-        if self.scores.repeats[0] == GROUPS:
+        if self.scores.remarks[0] == GROUPS:
             group = codes_of(pair.block.values[grouping_variables(pair.block, THE_PAIR)[0]])
             pair = replace(pair, design=replace(pair.design, subject=group)).on_rows(
                 group.argsort(kind="stable")
             )
         elif not self._checked or self.testing.block_size:
-            return pair.block, permutation_null(pair.design, self.testing)
-        return pair.block, structured_null(pair, self.testing)
+            return pair, permutation_null(pair.design, self.testing)
+        return pair, structured_null(pair, self.testing)
 
     def _in_words(self, kinds: ColumnKinds, columns: dict[str, Any]) -> dict[str, Any]:
         found: dict[str, Any] = {}

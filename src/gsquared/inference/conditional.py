@@ -1,0 +1,156 @@
+"""Scoring and testing what covariates leave of each pair."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from gsquared.dataset.dataset import Dataset
+from gsquared.inference.adjusting import Adjuster, column_pairs, mean_over_columns
+from gsquared.measures.block import Block, Pairs
+from gsquared.measures.protocol import FeatureSet, PartialFit
+from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
+from gsquared.score_tests.adjusted import AdjustedColumns
+from gsquared.score_tests.conditional import Given
+from gsquared.score_tests.features import N_FEATURES, block_features
+from gsquared.score_tests.levels import level_effects
+from gsquared.score_tests.shares import Shares, shares
+from gsquared.score_tests.terms import as_pvalue
+
+_CAUTION = 1.1  # a mean of 1 / p is nearly a p-value, and this covers the rest
+_LEAST_FREEDOM = 4
+
+
+class Conditioned(NamedTuple):
+    """For each pair."""
+
+    fit: PartialFit
+    pvalue: Floats
+    too_few_rows: Flags
+    determined: Flags  # (2, pairs): the covariates all but fix x, or y
+
+
+class ConditionalTest:
+    def __init__(self, dataset: Dataset, feature_set: FeatureSet) -> None:
+        self._block, self._design, self._feature_set = dataset.block, dataset.design, feature_set
+        self._adjuster = Adjuster.of(dataset, feature_set)
+        assert self._adjuster.covariates is not None
+        subject, step = (
+            dataset.design.series_of_rows(dataset.n_rows)
+            if dataset.design.max_lag
+            else (np.zeros(dataset.n_rows, np.int64), np.arange(dataset.n_rows))
+        )
+        self._given = Given(
+            subject,
+            step,
+            self._adjuster.covariates.modifiers,
+            feature_set == "curves",
+            dataset.design.max_lag,
+        )
+
+    @classmethod
+    def of(cls, dataset: Dataset, feature_set: FeatureSet) -> "ConditionalTest":
+        return dataset.remembered(("conditional", feature_set), partial(cls, dataset, feature_set))
+
+    def run(self, pairs: Pairs, lags: Rows, tested: bool) -> Conditioned:
+        """Of two sets, the fit is that of their most strongly related columns."""
+        crossed, firsts = column_pairs(self._block, pairs)
+        lags = lags if firsts is None else lags.repeat(np.diff(firsts, append=crossed.size))
+        columns, local = self._adjuster.columns(self._given, crossed)
+        freedom, ways = columns.freedom(local), self._both_ways(columns, crossed, local, lags)
+        mean, spread = np.array([way.mean for way in ways]), np.array([way.spread for way in ways])
+        spread *= ~columns.discrete[[local.y, local.x]]
+        evidence = np.zeros(crossed.size)
+        if tested:
+            evidence = columns.log_evidence(local)[np.arange(crossed.size), lags + self._design.max_lag]
+        self._add_many_levels(columns, crossed, local, lags, freedom, mean, evidence)
+        fit, determined = (
+            PartialFit(ways[0].correlation, mean, spread),
+            columns.determined[[local.x, local.y]],
+        )
+        if firsts is not None:
+            unusable = determined.any(axis=0) | (freedom < _LEAST_FREEDOM)
+            evidence = mean_over_columns(np.where(unusable, np.nan, evidence), firsts)
+            weakness = np.where(unusable, 2, ((1 - mean) * (1 - spread)).min(axis=0))
+            best = np.lexsort(
+                (weakness, np.arange(len(firsts)).repeat(np.diff(firsts, append=crossed.size)))
+            )[firsts]
+            fit, freedom, determined = (
+                PartialFit(*(part[..., best] for part in fit)),
+                freedom[best],
+                determined[:, best],
+            )
+        caution = _CAUTION if self._given.curves or firsts is not None else 1
+        return Conditioned(
+            fit, as_pvalue(np.nan_to_num(evidence), caution), freedom < _LEAST_FREEDOM, determined
+        )
+
+    def partial_residuals(self, pairs: Pairs, lags: Rows) -> Floats:
+        """For pairs of columns, as (pairs, rows): what is left of y, with x's fitted effect put back.
+
+        It is in y's normal scores, or in its standard deviations for a correlation, and on x's rows.
+        """
+        columns, local = self._adjuster.columns(self._given, pairs)
+        slopes, n_rows = self._shares(columns, pairs, local, lags).slopes, self._block.n_rows
+        found, features = np.full((pairs.size, n_rows), np.nan), {}
+        for place, (x, own_x, own_y, lag) in enumerate(
+            zip(pairs.x.tolist(), *local, lags.tolist(), strict=True)
+        ):
+            if x not in features:
+                features = {x: block_features(self._block, x, self._feature_set)}
+            raw = features[x]
+            position = self._given.layout.position[raw.rows]
+            y, adjusted = (
+                columns.values[own_y, 0, position + lag],
+                columns.values[own_x, :N_FEATURES][:, position],
+            )
+            explained = np.einsum("ij,j->i", raw.values, columns.mixing[own_x] @ slopes[place])
+            explained -= np.einsum("ji,j->i", adjusted, slopes[place, : len(adjusted)])
+            found[place, raw.rows] = np.where(y != 0, (y + explained) / columns.mixing[own_y, 0, 0], np.nan)
+        return found
+
+    def _both_ways(
+        self, columns: AdjustedColumns, pairs: Pairs, local: Pairs, lags: Rows
+    ) -> tuple[Shares, Shares]:
+        forward = self._shares(columns, pairs, local, lags)
+        return forward, self._shares(
+            columns, pairs.swapped(), local.swapped(), -lags
+        ) if self._given.curves else forward
+
+    def _shares(self, columns: AdjustedColumns, pairs: Pairs, local: Pairs, lags: Rows) -> Shares:
+        responses = np.ones(len(columns.values), np.int64)
+        if self._given.curves and (classes := self._block.categorical[pairs.y]).any():
+            responses[local.y[classes]] = (_levels(self._block, pairs.y[classes]) - 1).clip(1, N_FEATURES)
+        span = self._given.layout.spans[0]
+        return shares(columns.values, span, local, lags.astype(np.int64), responses, columns.freedom(local))
+
+    def _add_many_levels(
+        self,
+        columns: AdjustedColumns,
+        pairs: Pairs,
+        local: Pairs,
+        lags: Rows,
+        freedom: Floats,
+        mean: Floats,
+        evidence: Floats,
+    ) -> None:
+        """A few features hold only part of such a category. Its levels' means hold the rest."""
+        block, position = self._block, self._given.layout.position
+        if not self._given.curves or not block.categorical.any():
+            return
+        for way, (xs, ys, own_ys) in enumerate([(*pairs, local.y), (*pairs.swapped(), local.x)]):
+            for place in np.flatnonzero(
+                block.categorical[xs] & (_levels(block, xs) > N_FEATURES + 1)
+            ).tolist():
+                count = N_FEATURES if block.categorical[ys[place]] else 1
+                residuals = columns.values[own_ys[place], :count][:, position + (1 - 2 * way) * lags[place]].T
+                if (rows := (residuals[:, 0] != 0) & ~np.isnan(block.values[xs[place]])).any():
+                    level = block.values[xs[place], rows].astype(np.int64)
+                    share, own = level_effects(level, residuals[rows].astype(np.float64), freedom[place])
+                    mean[way, place] = max(mean[way, place], share)
+                    evidence[place] = np.logaddexp(np.nan_to_num(evidence[place]), own) - np.log(2)
+
+
+def _levels(block: Block, columns: Ints) -> Ints:
+    """For columns of codes."""
+    return np.nan_to_num(np.fmax.reduce(block.values[columns], axis=1)).clip(0, 2**31).astype(np.int64) + 1

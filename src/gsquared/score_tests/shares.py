@@ -1,0 +1,141 @@
+"""How much of what covariates leave of one column another explains: in its mean, and in its spread."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gsquared.measures.block import Pairs
+from gsquared.numerics.arrays import Floats, Ints, Singles
+from gsquared.numerics.compiler import kernel
+from gsquared.numerics.simd import (
+    SINGLE_LANES,
+    absolute,
+    aligned_zeros,
+    lane_sum,
+    load,
+    minimum,
+    splat,
+    store,
+)
+from gsquared.score_tests.features import N_FEATURES
+
+_COUNTS = np.array([1, 2, 4, N_FEATURES])  # of a predictor's first features that may be used
+_CHARGE = 1.5  # for each feature after the first, beyond the 1 that chance gives it
+_SIZE_EFFICIENCY = 0.88  # the share of a change in spread that a normal residual's size shows
+_LARGEST_SIZE = 3.5
+
+
+class Shares(NamedTuple):
+    """Of each pair's y, by its x."""
+
+    slopes: (
+        Floats  # (pairs, features): of y's first feature on those of x, and 0 on those that were not worth it
+    )
+    correlation: Floats  # of the two first features
+    mean: Floats
+    spread: Floats
+
+
+def shares(
+    values: Singles, span: Ints, pairs: Pairs, shifts: Ints, responses: Ints, freedom: Floats
+) -> Shares:
+    """`values` are adjusted features, as (columns, features, length). y is read `shifts` places later.
+
+    A number has one response, its first feature. A category has several, whose shares are averaged.
+    """
+    found = np.zeros((pairs.size, 4, N_FEATURES))
+    job: Any = (
+        values,
+        *span.tolist(),
+        *pairs,
+        shifts,
+        responses,
+        aligned_zeros((2, values.shape[2]), np.float32),
+        found,
+    )
+    _correlate(*job)
+    slopes, signed, of_mean, of_size = np.nan_to_num(found, copy=False, posinf=0, neginf=0).transpose(1, 0, 2)
+    (mean, count), (spread, _) = _adjusted(of_mean, freedom), _adjusted(of_size, freedom)
+    kept = np.arange(N_FEATURES) < count[:, None]
+    return Shares(slopes * kept, signed[:, 0].clip(-1, 1), mean, np.minimum(spread / _SIZE_EFFICIENCY, 1))
+
+
+def _adjusted(squares: Floats, freedom: Floats) -> tuple[Floats, Ints]:
+    """The adjusted R-squared of the first features that earn their charge, and how many those are."""
+    left = np.maximum(1 - squares.cumsum(axis=1)[:, _COUNTS - 1], 1e-12)
+    used, free = (squares > 0).cumsum(axis=1)[:, _COUNTS - 1], np.maximum(freedom, 2)[:, None]
+    best = (free * np.log(left) + (1 + _CHARGE) * used + 1e9 * (used > free / 3) * (_COUNTS > 1)).argmin(
+        axis=1
+    )
+    adjusted = 1 - left * free / np.maximum(free - used, 1)
+    return adjusted[np.arange(len(best)), best].clip(0, 1), _COUNTS[best]
+
+
+@kernel
+def _correlate(
+    values: Singles,
+    start: int,
+    stop: int,
+    xs: Ints,
+    ys: Ints,
+    shifts: Ints,
+    responses: Ints,
+    scratch: Singles,
+    found: Floats,
+) -> None:
+    """For each feature of x: its slope, its correlation, that squared, and that with the residual's size."""
+    zero, one, n_features = splat(np.float32(0)), np.float32(1), min(values.shape[1], N_FEATURES)
+    shared, residual = scratch[0], scratch[1]
+    for pair in range(len(xs)):
+        x, y, shift, count = values[xs[pair]], values[ys[pair]], shifts[pair], zero
+        for at in range(start, stop, SINGLE_LANES):
+            both = minimum(
+                absolute(load(x[0], at) * np.float32(1e15) * load(y[0], at + shift)) * np.float32(1e15), one
+            )
+            store(shared, at, both)
+            store(residual, at, load(y[0], at + shift) * both)
+            count += both
+        for response in range(responses[ys[pair]]):
+            y_squares = zero
+            for at in range(start, stop, SINGLE_LANES):
+                y_squares += load(y[response], at + shift) * load(y[response], at + shift) * load(shared, at)
+            for k in range(n_features):
+                cross = x_squares = zero
+                for at in range(start, stop, SINGLE_LANES):
+                    feature = load(x[k], at) * load(shared, at)
+                    cross += feature * load(y[response], at + shift)
+                    x_squares += feature * feature
+                if (length := lane_sum(x_squares)) > 0 and lane_sum(y_squares) > 0:
+                    correlation = lane_sum(cross) / (length * lane_sum(y_squares)) ** 0.5
+                    found[pair, 2, k] += correlation * correlation / responses[ys[pair]]
+                    if not response:
+                        found[pair, 0, k], found[pair, 1, k] = lane_sum(cross) / length, correlation
+        if n_features > 1:
+            _correlate_size(x, start, stop, lane_sum(count), shared, residual, found[pair])
+
+
+@kernel
+def _correlate_size(
+    x: Singles, start: int, stop: int, count: float, shared: Singles, residual: Singles, found: Floats
+) -> None:
+    squares = total = splat(np.float32(0))
+    for at in range(start, stop, SINGLE_LANES):
+        left = load(residual, at)
+        for k in range(N_FEATURES):
+            left -= load(x[k], at) * np.float32(found[0, k])
+        left = absolute(left) * load(shared, at)
+        store(residual, at, left)
+        squares += left * left
+    limit, squares = _LARGEST_SIZE * (lane_sum(squares) / count) ** 0.5, total
+    for at in range(start, stop, SINGLE_LANES):
+        size = minimum(load(residual, at), np.float32(limit))
+        store(residual, at, size)
+        total, squares = total + size, squares + size * size
+    mean = lane_sum(total) / count
+    for k in range(N_FEATURES):
+        cross = x_squares = splat(np.float32(0))
+        for at in range(start, stop, SINGLE_LANES):
+            feature = load(x[k], at) * load(shared, at)
+            cross += feature * (load(residual, at) - np.float32(mean))
+            x_squares += feature * feature
+        found[3, k] = lane_sum(cross) ** 2 / (lane_sum(x_squares) * (lane_sum(squares) - count * mean * mean))
