@@ -1,17 +1,19 @@
-"""G-squared where a column holds unordered categories: its levels are the slices.
+"""G-squared where one column holds classes, or both do.
 
-Each likelihood ratio is reduced by what its number of levels would gain by chance.
+Each likelihood ratio is reduced by what its number of classes would gain by chance.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gsquared.measures.block import Pairs
+from gsquared.measures.g2.class_slices import score_class_slices
+from gsquared.measures.g2.classes import class_score
 from gsquared.measures.g2.cuts import smallest_slice
 from gsquared.measures.g2.engine import Engine
-from gsquared.numerics.arrays import Floats, Ints, Rows
+from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
 from gsquared.numerics.compiler import kernel, reordering_kernel
 from gsquared.numerics.lookup import count_log_count
 from gsquared.numerics.matching import in_order_of, or_own_order
@@ -19,25 +21,104 @@ from gsquared.numerics.shuffling import inverted
 from gsquared.numerics.simd import element
 from gsquared.numerics.sorting import run_edges
 
+# Many classes can leave little entropy that chance would not remove. A share of less than this many nats,
+# or than half the entropy if that is smaller, would be mostly luck.
+_LEAST_ENTROPY = 20.0
+_EXACT = 1e-12
+_LIGHTLY_TIED = 0.95  # normal scores with less variance than this overstate differences of spread
 
-def score_categories(engine: Engine, pairs: Pairs, orders: Rows | None) -> Floats:
-    """The statistic for pairs with a category on one side or both, with shape (pairs, orders)."""
-    block, orders, rows = engine.block, or_own_order(orders), engine.block.n_rows
-    statistic, edges = np.empty((pairs.size, len(orders))), np.empty(rows + 1, np.int32)
-    x_groups, y_groups = block.categorical[pairs.x], block.categorical[pairs.y]
-    order, labels = block.sorted
-    for chosen, swap in (x_groups & ~y_groups, False), (y_groups & ~x_groups, True):
-        if len(which := np.flatnonzero(chosen)):
-            job = (*pairs.swapped(), inverted(orders)) if swap else (*pairs, orders)
-            space = smallest_slice(rows), edges, np.empty((3, rows))
-            _number_by_group(order, labels, engine.by_row, engine.softening, which, *job, *space, statistic)
-    if len(which := np.flatnonzero(x_groups & y_groups)):
-        cells = np.zeros(int(labels[block.categorical, -1].max()) + 1, np.int32)
-        sizes = np.empty((2, math.isqrt(2 * rows) + 1, 2), np.int64)
-        scratch = count_log_count(rows), edges, np.empty(rows), cells, sizes
-        crossed: Any = order, labels, block.values, which, *pairs, orders, *scratch, statistic
-        _group_by_group(*crossed)
-    return statistic
+
+class BothWays(NamedTuple):
+    """Arrays of shape (pairs, orders)."""
+
+    forward: Floats  # y given x
+    backward: Floats  # x given y
+    r2: Floats  # NaN with more than two classes, through which there is no line
+
+
+class LevelFits(NamedTuple):
+    """A number given a class. Arrays of shape (pairs, orders)."""
+
+    r2: Floats  # the share of the variance between the classes' means
+    adjusted: Floats  # the same, less what chance would give
+    spread: Floats  # what separate variances add to twice the log likelihood of a row
+
+
+def score_classes(engine: Engine, pairs: Pairs, orders: Rows | None, direction: str) -> BothWays:
+    """For pairs with classes on one side or both. A direction that is not asked for may be understated."""
+    orders, x_classes, y_classes = or_own_order(orders), *(engine.holds_classes[side] for side in pairs)
+    forward, backward, r2 = found = BothWays(*np.empty((3, pairs.size, len(orders))))
+    if (both := x_classes & y_classes).any():
+        forward[both], backward[both], r2[both] = _two_classes(engine, pairs.take(both), orders)
+    if (which := ~y_classes).any():
+        forward[which], backward[which], r2[which] = _class_and_number(
+            engine, pairs.take(which), orders, sliced=direction != "y|x"
+        )
+    if (which := ~x_classes).any():
+        backward[which], forward[which], r2[which] = _class_and_number(
+            engine, pairs.take(which).swapped(), inverted(orders), sliced=direction != "x|y"
+        )
+    np.fmax(forward, r2, out=forward)
+    np.fmax(backward, r2, out=backward)
+    return found
+
+
+def fit_levels(engine: Engine, pairs: Pairs, orders: Rows | None) -> LevelFits:
+    """One mean of the number y for each class of x, and one variance for each that is as large as a slice."""
+    orders, rows = or_own_order(orders), engine.block.n_rows
+    unexplained, gain = np.empty((2, pairs.size, len(orders)))
+    scratch = smallest_slice(rows), np.empty(rows + 1, np.int32), np.empty((3, rows))
+    job: Any = *engine.block.sorted, engine.by_row, engine.softening, *pairs, orders, *scratch
+    _number_by_group(*job, unexplained, gain)
+    freedom = rows - engine.classes.counts[pairs.x, None]
+    adjusted = np.where(freedom, 1 - unexplained * (rows - 1) / np.maximum(freedom, 1), 0)
+    return LevelFits(1 - unexplained, adjusted, 2 * gain / rows)
+
+
+def _class_and_number(engine: Engine, pairs: Pairs, orders: Rows, sliced: bool) -> BothWays:
+    block, classes, levels = engine.block, engine.classes, fit_levels(engine, pairs, orders)
+    of_number = np.maximum(1 - (1 - levels.adjusted) * np.exp(-levels.spread), 0)
+    r2 = np.where(classes.counts[pairs.x, None] == 2, levels.r2, np.nan)
+    if not sliced:
+        return BothWays(of_number, np.zeros(r2.shape), r2)
+    # Normal scores that differ by class show at least this much information, of which slices miss some.
+    normal = levels if engine.normal else fit_levels(engine.on_normal_scores, pairs, orders)
+    variance = block.scores.variance[pairs.y, None]
+    spread = np.where(variance > _LIGHTLY_TIED, normal.spread * variance, 0)
+    gain = block.n_rows / 2 * (spread - np.log1p(-normal.adjusted * variance))
+    of_class = np.maximum(
+        class_score(gain, classes.entropy[pairs.x, None], block.n_rows),
+        score_class_slices(block, classes, pairs.swapped(), orders),
+    )
+    of_class[(of_number == 1) & _equally_many_values(engine, pairs)] = 1
+    return BothWays(of_number, of_class, r2)
+
+
+def _two_classes(engine: Engine, pairs: Pairs, orders: Rows) -> BothWays:
+    block, (codes, counts, entropy), rows = engine.block, engine.classes, engine.block.n_rows
+    sums, r2 = np.empty((2, pairs.size, len(orders)))
+    chance, cells = np.empty((pairs.size, 1)), np.zeros(counts.max(), np.int32)
+    sizes = np.empty((2, math.isqrt(2 * rows) + 1, 2), np.int64)
+    scratch = count_log_count(rows), np.empty(rows + 1, np.int32), np.empty(rows, np.int32), cells, sizes
+    job: Any = *block.sorted, codes, *pairs, orders, *scratch, sums, chance[:, 0], r2
+    _group_by_group(*job)
+    gain, total = sums - chance, rows * math.log(rows)
+
+    def given(predictor: Ints, response: Ints) -> Floats:
+        # What the gain would be if the predictor determined the response.
+        most = total - entropy[predictor, None] - chance
+        determined = (most > _EXACT * total) & (gain > most - _EXACT * total)
+        least = np.minimum(entropy[response, None] / 2, _LEAST_ENTROPY)
+        sure = determined & ((most >= least) | _equally_many_values(engine, pairs))
+        return np.where(sure, 1.0, class_score(gain, np.maximum(most, least), rows))
+
+    return BothWays(given(*pairs), given(*pairs.swapped()), r2)
+
+
+def _equally_many_values(engine: Engine, pairs: Pairs) -> Flags:
+    """If so, and one column determines the other, they are copies."""
+    distinct = engine.block.ties.distinct
+    return (distinct[pairs.x] == distinct[pairs.y])[:, None]
 
 
 @reordering_kernel
@@ -46,19 +127,18 @@ def _number_by_group(
     labels: Floats,
     by_row: Floats,
     softening: Floats,
-    which: Ints,
     groups: Ints,
     numbers: Ints,
     orders: Rows,
     smallest: int,
     edges: Rows,
     scratch: Floats,
-    statistic: Floats,
+    unexplained: Floats,
+    gain: Floats,
 ) -> None:
-    """One mean for each level, and one variance for each level that is as large as a slice."""
     rows, laid_out, levels = order.shape[1], -1, 0
     sizes, squares, y = scratch[0], scratch[1], scratch[2]
-    for pair in which:
+    for pair in range(len(groups)):
         values, soft = by_row[numbers[pair]], softening[numbers[pair]]
         if groups[pair] != laid_out:
             laid_out, levels = groups[pair], run_edges(labels[groups[pair]], edges)
@@ -79,12 +159,11 @@ def _number_by_group(
                     second += (y[position] - origin) ** 2
                 sizes[level], squares[level] = size, max(second - first * first / size, 0.0)
                 residual += squares[level]
-            if levels == rows or residual <= 1e-15 * total:
-                statistic[pair, draw] = levels < rows
-                continue
-            unexplained = residual / (rows - levels) / (total / (rows - 1))
-            gain = _spread_gain(sizes[:levels], squares[:levels], smallest, soft, rows)
-            statistic[pair, draw] = max(1 - unexplained * math.exp(-2 * gain / rows), 0.0)
+            exact = residual <= 1e-15 * total
+            unexplained[pair, draw] = 0.0 if exact else min(residual / total, 1.0)
+            gain[pair, draw] = (
+                0.0 if exact else _spread_gain(sizes[:levels], squares[:levels], smallest, soft, rows)
+            )
 
 
 @kernel
@@ -108,25 +187,28 @@ def _spread_gain(sizes: Floats, squares: Floats, smallest: int, soft: float, row
 def _group_by_group(
     order: Rows,
     labels: Floats,
-    codes: Floats,
-    which: Ints,
+    codes: Rows,
     xs: Ints,
     ys: Ints,
     orders: Rows,
     table: Floats,
     edges: Rows,
-    y: Floats,
+    y: Rows,
     cells: Rows,
     sizes: Ints,
-    statistic: Floats,
+    sums: Floats,
+    chance: Floats,
+    r2: Floats,
 ) -> None:
-    """The sum of k log k over the joint table, one row of it at a time. The margins' terms cancel."""
+    """The sum of k log k over the joint table, one row of it at a time, and its mean by chance."""
     rows = order.shape[1]
-    for pair in which:
-        y_kinds = _level_sizes(edges, run_edges(labels[ys[pair]], edges), sizes[1])
-        levels, y_levels = run_edges(labels[xs[pair]], edges), int(labels[ys[pair], -1]) + 1
-        x_kinds = _level_sizes(edges, levels, sizes[0])
-        chance = _expected_sum(sizes[0, :x_kinds], sizes[1, :y_kinds], table)
+    for pair in range(len(xs)):
+        y_levels = run_edges(labels[ys[pair]], edges)
+        y_kinds, y_share = _level_sizes(edges, y_levels, sizes[1]), edges[1] / rows
+        levels = run_edges(labels[xs[pair]], edges)
+        x_kinds, x_share = _level_sizes(edges, levels, sizes[0]), edges[1] / rows
+        chance[pair] = _expected_sum(sizes[0, :x_kinds], sizes[1, :y_kinds], table)
+        variances = x_share * (1 - x_share) * y_share * (1 - y_share) if levels == y_levels == 2 else np.nan
         for draw in range(len(orders)):
             in_order_of(order[xs[pair]], codes[ys[pair]], orders[draw], y)
             total = 0.0
@@ -134,12 +216,14 @@ def _group_by_group(
                 start, size = edges[level], edges[level + 1] - edges[level]
                 for position in range(start, start + size):
                     cells[np.uint32(element(y, position))] += 1
+                if level == 0:
+                    r2[pair, draw] = min((cells[0] / rows - x_share * y_share) ** 2 / variances, 1.0)
                 # The cells in use are found through the levels of y or the rows, whichever are fewer.
                 for step in range(min(y_levels, size)):
                     cell = np.uint32(step) if y_levels <= size else np.uint32(element(y, start + step))
                     total += element(table, cells[cell])
                     cells[cell] = 0
-            statistic[pair, draw] = max(-math.expm1(-2 * (total - chance) / rows), 0.0)
+            sums[pair, draw] = total
 
 
 @kernel

@@ -43,7 +43,7 @@ def _choose(
             allowed[np.uint64(count)] = position
             count += values[position] != values[position - np.uint64(1)]
         if count > budget:
-            kept = _thin(allowed[:count], edge[1:-1])
+            kept = thin(allowed[:count], edge[1:-1])
         else:
             kept = count
             for cut in range(count):
@@ -59,7 +59,7 @@ def _choose(
 
 
 @kernel
-def _thin(allowed: Rows, kept: Rows) -> int:
+def thin(allowed: Rows, kept: Rows) -> int:
     """Fill `kept` with indices into `allowed`, evenly spread, and return how many there are.
 
     The choice is the same from either end, so reversing the predictor changes nothing.

@@ -8,15 +8,18 @@ import numpy as np
 
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.g2 import lanes, precise
+from gsquared.measures.g2.classes import Classes, number_classes
 from gsquared.measures.g2.cuts import Cuts, choose_cuts, smallest_slice
 from gsquared.measures.g2.gathering import NOT_SIDE_BY_SIDE, side_by_side
 from gsquared.measures.g2.margins import normal_margins, raw_margins
-from gsquared.numerics.arrays import Floats, Ints, Rows, Singles
+from gsquared.numerics.arrays import Flags, Floats, Ints, Rows, Singles
 from gsquared.numerics.lazy import lazy
 from gsquared.numerics.lines import MOST_TAME_ROWS
 from gsquared.numerics.matching import or_own_order
 
 AUTO_PENALTIES = np.arange(1, 9) / 2
+# Normal scores are softened more than this if there are only two or three, or half the rows share an end.
+_HEAVY_TIES = 0.2
 
 
 class Fits(NamedTuple):
@@ -42,7 +45,35 @@ class Engine:
         margins = normal_margins(block) if normal else raw_margins(block)
         return cls(block, *margins, choose_cuts(block.sorted.values, max_cuts), normal)
 
+    @lazy
+    def heavy_ties(self) -> bool:
+        return self.normal and bool(np.count_nonzero(self.softening > _HEAVY_TIES))
+
+    @lazy
+    def holds_classes(self) -> Flags:
+        """Raw margins keep to the paper, and take two values for numbers however they are coded."""
+        if not self.heavy_ties and not np.count_nonzero(self.block.categorical):
+            return self.block.categorical
+        two = self.block.ties.distinct == 2
+        return self.block.categorical | two if self.normal else self.block.categorical & ~two
+
+    @lazy
+    def classes(self) -> Classes:
+        return number_classes(self.block, self.holds_classes)
+
+    @lazy
+    def on_normal_scores(self) -> "Engine":
+        return Engine(self.block, *normal_margins(self.block), self.cuts, True)
+
     def fit(self, pairs: Pairs, orders: Rows | None, penalty: float | str, best_only: bool) -> Fits:
+        fits = self._fit(pairs, orders, penalty, best_only)
+        if self.heavy_ties and (tied := self.softening[pairs.y] > _HEAVY_TIES).any():
+            fits.log_unexplained[tied] = _stretched(
+                fits.log_unexplained[tied], fits.r2[tied], self.softening[pairs.y[tied], None]
+            )
+        return fits
+
+    def _fit(self, pairs: Pairs, orders: Rows | None, penalty: float | str, best_only: bool) -> Fits:
         if not isinstance(penalty, str):
             return self._run(pairs, orders, penalty, penalty, best_only)
         chosen = self.automatic_penalty(pairs, orders)
@@ -113,3 +144,11 @@ class Engine:
         one_by_one: Any = *job, self.tame, np.empty(rows), *(space or precise.workspace(edges))
         precise.score_pairs(*one_by_one)
         return fits
+
+
+def _stretched(log_unexplained: Floats, r2: Floats, softening: Floats) -> Floats:
+    """Softening keeps even an exact fit under a ceiling. The upper half of that range is stretched to 1."""
+    ceiling = 1 - (1 - r2) * (softening / (1 + softening)) ** (1 + softening)
+    unexplained = np.exp2(log_unexplained)
+    lift = (1 - ceiling) * np.maximum(2 * (1 - unexplained) / ceiling - 1, 0)
+    return np.where(lift > 0, np.log2(np.maximum(unexplained - lift, 1e-300)), log_unexplained)

@@ -9,7 +9,7 @@ import numpy as np
 
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.g2 import lanes
-from gsquared.measures.g2.categories import score_categories
+from gsquared.measures.g2.categories import score_classes
 from gsquared.measures.g2.cuts import smallest_slice
 from gsquared.measures.g2.engine import Engine
 from gsquared.measures.g2.margins import too_wide
@@ -122,20 +122,27 @@ class G2(Measure[Engine]):
 
     def _score(self, engine: Engine, pairs: Pairs, orders: Rows | None) -> tuple[Floats, Floats, Flags]:
         """The statistic, the R-squared of one line, and whether x|y is the stronger direction."""
-        categorical = engine.block.categorical
-        if not np.count_nonzero(categorical):
+        classes = engine.holds_classes
+        if not np.count_nonzero(classes):
             return self._score_numbers(engine, pairs, orders)
         shape = pairs.size, 1 if orders is None else len(orders)
-        statistic, r2, backward = np.empty(shape), np.full(shape, np.nan), np.empty(shape, np.bool_)
-        grouped = categorical[pairs.x] | categorical[pairs.y]
-        if not grouped.all():
-            numbers = ~grouped
-            statistic[numbers], r2[numbers], backward[numbers] = self._score_numbers(
-                engine, pairs.take(numbers), orders
-            )
-        statistic[grouped] = score_categories(engine, pairs.take(grouped), orders)
-        backward[grouped] = ~categorical[pairs.x[grouped], None]
-        return statistic, r2, backward
+        statistic, r2, turned = np.empty(shape), np.empty(shape), np.empty(shape, np.bool_)
+        grouped = classes[pairs.x] | classes[pairs.y]
+        for which, score in (~grouped, self._score_numbers), (grouped, self._score_classes):
+            if which.any():
+                statistic[which], r2[which], turned[which] = score(engine, pairs.take(which), orders)
+        return statistic, r2, turned
+
+    def _score_classes(
+        self, engine: Engine, pairs: Pairs, orders: Rows | None
+    ) -> tuple[Floats, Floats, Flags]:
+        forward, backward, r2 = score_classes(engine, pairs, orders, self.direction)
+        if not self.symmetric:
+            turned = np.full(r2.shape, self.direction == "x|y")
+            return np.where(turned, backward, forward), r2, turned
+        # In a draw with a number, the classes are the predictor.
+        margin = np.where(engine.holds_classes[pairs.x, None], _DRAW, -_DRAW)
+        return np.maximum(forward, backward), r2, backward > forward + margin
 
     def _score_numbers(
         self, engine: Engine, pairs: Pairs, orders: Rows | None
