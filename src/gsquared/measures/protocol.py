@@ -154,6 +154,13 @@ class Measure(ABC, Generic[Prepared]):
         """An array for each of `explanations`, given what `describe` found and which pairs are related."""
         return {}
 
+    def one_way(self, block: Block, pairs: Pairs) -> tuple[Floats, Floats] | None:
+        """How much x explains y, and how much y explains x, for the pairs of a complete block.
+
+        None if the measure has no directions.
+        """
+        return None
+
     # Its null distribution.
 
     feature_set: ClassVar[FeatureSet] = "curves"

@@ -25,6 +25,7 @@ from gsquared.numerics.sorting import run_edges
 # or than half the entropy if that is smaller, would be mostly luck.
 _LEAST_ENTROPY = 20.0
 _EXACT = 1e-12
+_COPY_ENTROPY, _COPY_SCORE = 0.9, 0.95  # what near copies share, and score both ways
 _LIGHTLY_TIED = 0.95  # normal scores with less variance than this overstate differences of spread
 
 
@@ -44,6 +45,13 @@ class LevelFits(NamedTuple):
     spread: Floats  # what separate variances add to twice the log likelihood of a row
 
 
+class _JointTables(NamedTuple):
+    gain: Floats  # the log likelihood ratio, less its mean by chance
+    most_for_x: Floats  # what that would be if y determined x
+    most_for_y: Floats
+    r2: Floats
+
+
 def score_classes(engine: Engine, pairs: Pairs, orders: Rows | None, direction: str) -> BothWays:
     """For pairs with classes on one side or both. A direction that is not asked for may be understated."""
     orders, x_classes, y_classes = or_own_order(orders), *(engine.holds_classes[side] for side in pairs)
@@ -61,6 +69,19 @@ def score_classes(engine: Engine, pairs: Pairs, orders: Rows | None, direction: 
     np.fmax(forward, r2, out=forward)
     np.fmax(backward, r2, out=backward)
     return found
+
+
+def are_copies(engine: Engine, pairs: Pairs) -> Flags:
+    """For pairs with a category, whether each column all but determines the other."""
+    own_order, copies = or_own_order(None), np.zeros(pairs.size, np.bool_)
+    x_classes, y_classes = (engine.holds_classes[side] for side in pairs)
+    if (both := x_classes & y_classes).any():
+        gain, most_for_x, most_for_y, _ = _cross(engine, pairs.take(both), own_order)
+        copies[both] = (gain >= _COPY_ENTROPY * np.maximum(most_for_x, most_for_y))[:, 0]
+    if (coded := (x_classes != y_classes) & _equally_many_values(engine, pairs)[:, 0]).any():
+        forward, backward, _ = score_classes(engine, pairs.take(coded), None, "both")
+        copies[coded] = np.minimum(forward, backward)[:, 0] >= _COPY_SCORE
+    return copies
 
 
 def fit_levels(engine: Engine, pairs: Pairs, orders: Rows | None) -> LevelFits:
@@ -95,24 +116,28 @@ def _class_and_number(engine: Engine, pairs: Pairs, orders: Rows, sliced: bool) 
 
 
 def _two_classes(engine: Engine, pairs: Pairs, orders: Rows) -> BothWays:
-    block, (codes, counts, entropy), rows = engine.block, engine.classes, engine.block.n_rows
+    table, rows = _cross(engine, pairs, orders), engine.block.n_rows
+    rounding = _EXACT * rows * math.log(rows)
+
+    def explained(response: Ints, most: Floats) -> Floats:
+        determined = (most > rounding) & (table.gain > most - rounding)
+        least = np.minimum(engine.classes.entropy[response, None] / 2, _LEAST_ENTROPY)
+        sure = determined & ((most >= least) | _equally_many_values(engine, pairs))
+        return np.where(sure, 1.0, class_score(table.gain, np.maximum(most, least), rows))
+
+    return BothWays(explained(pairs.y, table.most_for_y), explained(pairs.x, table.most_for_x), table.r2)
+
+
+def _cross(engine: Engine, pairs: Pairs, orders: Rows) -> _JointTables:
+    (codes, counts, entropy), rows = engine.classes, engine.block.n_rows
     sums, r2 = np.empty((2, pairs.size, len(orders)))
     chance, cells = np.empty((pairs.size, 1)), np.zeros(counts.max(), np.int32)
     sizes = np.empty((2, math.isqrt(2 * rows) + 1, 2), np.int64)
     scratch = count_log_count(rows), np.empty(rows + 1, np.int32), np.empty(rows, np.int32), cells, sizes
-    job: Any = *block.sorted, codes, *pairs, orders, *scratch, sums, chance[:, 0], r2
+    job: Any = *engine.block.sorted, codes, *pairs, orders, *scratch, sums, chance[:, 0], r2
     _group_by_group(*job)
-    gain, total = sums - chance, rows * math.log(rows)
-
-    def given(predictor: Ints, response: Ints) -> Floats:
-        # What the gain would be if the predictor determined the response.
-        most = total - entropy[predictor, None] - chance
-        determined = (most > _EXACT * total) & (gain > most - _EXACT * total)
-        least = np.minimum(entropy[response, None] / 2, _LEAST_ENTROPY)
-        sure = determined & ((most >= least) | _equally_many_values(engine, pairs))
-        return np.where(sure, 1.0, class_score(gain, np.maximum(most, least), rows))
-
-    return BothWays(given(*pairs), given(*pairs.swapped()), r2)
+    most_for_y, most_for_x = (rows * math.log(rows) - entropy[side, None] - chance for side in pairs)
+    return _JointTables(sums - chance, most_for_x, most_for_y, r2)
 
 
 def _equally_many_values(engine: Engine, pairs: Pairs) -> Flags:

@@ -16,6 +16,7 @@ from gsquared.numerics.arrays import Flags, Floats, Ints, Rows, Singles
 from gsquared.numerics.lazy import lazy
 from gsquared.numerics.lines import MOST_TAME_ROWS
 from gsquared.numerics.matching import or_own_order
+from gsquared.numerics.standardising import largest_size, near_one
 
 AUTO_PENALTIES = np.arange(1, 9) / 2
 # Normal scores are softened more than this if there are only two or three, or half the rows share an end.
@@ -60,6 +61,13 @@ class Engine:
     @lazy
     def classes(self) -> Classes:
         return number_classes(self.block, self.holds_classes)
+
+    @lazy
+    def standardised(self) -> Floats:
+        """The values themselves, with a mean of 0 and a variance of 1."""
+        values = near_one(self.block.values, largest_size(self.block.sorted.values))
+        values -= values.mean(axis=1, keepdims=True)
+        return values / values.std(axis=1, keepdims=True)
 
     @lazy
     def on_normal_scores(self) -> "Engine":

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -13,17 +13,20 @@ from gsquared.measures.g2.categories import score_classes
 from gsquared.measures.g2.cuts import smallest_slice
 from gsquared.measures.g2.engine import Engine
 from gsquared.measures.g2.margins import too_wide
+from gsquared.measures.g2.mean_alone import Contrasts, contrasts, mean_pvalues, mean_share
 from gsquared.measures.g2.null_table import tabled_pvalues
-from gsquared.measures.g2.shapes import Shapes, find_shapes
+from gsquared.measures.g2.shapes import Scored, Shapes, find_shapes
 from gsquared.measures.options import require_choice, require_count, require_number
 from gsquared.measures.protocol import Measure
-from gsquared.measures.shapes import NONE, SHAPES
+from gsquared.measures.shapes import SHAPES
+from gsquared.measures.stepping import evaluate_in_steps
 from gsquared.numerics.arrays import Flags, Floats, Rows
 from gsquared.numerics.compiler import kernel
 from gsquared.numerics.shuffling import inverted
 
 Margins = Literal["normal", "raw"]
 Direction = Literal["both", "y|x", "x|y"]
+Part = Literal["both", "mean"]
 Penalty = float | Literal["auto"]
 
 DIRECTIONS = ("y|x", "x|y")
@@ -39,37 +42,44 @@ class G2(Measure[Engine]):
     penalty: Penalty = 3.0
     direction: Direction = "both"
     max_cuts: int | None = 256
+    part: Part = "both"
 
     name = "g2"
     good_for = "The default: strength of any change in mean or spread, on the scale of R-squared"
     cost = "n log n"
     bounds = (0, 1)
     details: ClassVar = {"r2": float, "nonlinearity": float, "direction": DIRECTIONS}
-    known_null = "table"
     takes_categories = True
-    explanations: ClassVar = {"shape": SHAPES}
+    explanations: ClassVar = {"shape": SHAPES, "mean_part": float, "spread_part": float}
     best_only: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         require_choice("margins", self.margins, ("normal", "raw"))
         require_choice("direction", self.direction, ("both", *DIRECTIONS))
+        require_choice("part", self.part, ("both", "mean"))
         require_count("max_cuts", self.max_cuts, 2, optional=True)
         if self.penalty != "auto":
             require_number("penalty, unless it is 'auto',", self.penalty, 0)
 
     @property
     def symmetric(self) -> bool:
-        return self.direction == "both"
+        return self.direction == "both" and self.part == "both"
 
     @property
     def rank_based(self) -> bool:
-        return self.margins == "normal"
+        return self.margins == "normal" and self.part == "both"
+
+    @property
+    def known_null(self) -> str:  # type: ignore[override]
+        return "formula" if self.part == "mean" else "table"
 
     @property
     def max_rows(self) -> int:
         return 200_000 if self.max_cuts is None or self.max_cuts > 200_000 else 2**31 - 1
 
     def nanoseconds(self, rows: int) -> float:
+        if self.part == "mean":
+            return 3000 + 3.0 * rows
         cuts = min(max(rows - 2 * smallest_slice(rows), 1), self.max_cuts or rows)
         in_lanes = self.rank_based and rows <= lanes.MAX_ROWS and cuts <= lanes.MAX_EDGES
         one_fit = 100 + (0.15 * cuts**2 + 2 * rows if in_lanes else 0.8 * cuts**2 + 5 * rows)
@@ -79,13 +89,13 @@ class G2(Measure[Engine]):
         return 2e-5, min(5e-6, 2e-3 / rows)
 
     def objections(self, block: Block) -> dict[int, str]:
-        if self.rank_based:
+        if self._normal:
             return {}
         reason = "spans over 130 powers of ten, too many for raw margins: use the default, or take logs"
         return dict.fromkeys(np.flatnonzero(too_wide(block)).tolist(), reason)
 
     def prepare(self, block: Block) -> Engine:
-        return Engine.prepare(block, self.rank_based, self.max_cuts)
+        return Engine.prepare(block, self._normal, self.max_cuts)
 
     def evaluate(self, prepared: Engine, pairs: Pairs, orders: Rows | None) -> Floats:
         return self._score(prepared, pairs, orders)[0]
@@ -97,41 +107,74 @@ class G2(Measure[Engine]):
     def explain(
         self, block: Block, pairs: Pairs, described: Mapping[str, Any], related: Flags
     ) -> dict[str, Any]:
-        shapes = np.full(pairs.size, NONE, np.uint8)
-        if related.any():
-            of_related = {name: described[name][related] for name in ("statistic", "r2", "direction")}
-            shapes[related] = self.read_shapes(block, pairs.take(related), of_related).codes
-        return {"shape": shapes}
+        found = self.read_shapes(block, pairs, described, related)
+        return {"shape": found.codes, "mean_part": found.mean_part, "spread_part": found.spread_part}
 
-    def read_shapes(self, block: Block, pairs: Pairs, described: Mapping[str, Any]) -> Shapes:
-        """The shapes, and for each whether it is read against the direction that gave the statistic."""
+    def read_shapes(
+        self, block: Block, pairs: Pairs, described: Mapping[str, Any], related: Flags | None = None
+    ) -> Shapes:
+        """The shapes and parts of any complete block's pairs. By default all are taken to be related."""
+        backward = described["direction"].astype(np.bool_)
         return find_shapes(
             block,
-            pairs.turned(described["direction"]),
-            described["statistic"],
-            described["r2"],
-            normal=self.rank_based,
-            max_cuts=self.max_cuts,
+            Scored(pairs.turned(backward), backward, described["statistic"], described["r2"]),
+            np.ones(pairs.size, np.bool_) if related is None else related,
+            normal=self._normal,
             either_way=self.symmetric,
+            mean_alone=self.part == "mean",
         )
 
+    def one_way(self, block: Block, pairs: Pairs) -> tuple[Floats, Floats]:
+        block, pairs = block.narrowed_to(pairs)
+        engine, y_given_x = self.prepare(block), replace(self, direction="y|x")
+        forward, backward = (
+            evaluate_in_steps(y_given_x, engine, block.n_rows, way, None)[:, 0]
+            for way in (pairs, pairs.swapped())
+        )
+        return forward, backward
+
     def known_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
-        if self != G2():
-            return super().known_pvalues(block, pairs, statistic)
-        return tabled_pvalues(block, pairs, statistic)
+        if self == G2():
+            return tabled_pvalues(block, pairs, statistic)
+        pvalues = super().known_pvalues(block, pairs, statistic)
+        if self.part == "mean" and (which := self._have_means(block, pairs)).any():
+            pvalues[which] = mean_pvalues(self._contrasts(self.prepare(block), pairs.take(which), None))[:, 0]
+        return pvalues
+
+    @property
+    def _normal(self) -> bool:
+        """Whether predictors become normal scores."""
+        return self.margins == "normal" or self.part == "mean"
+
+    def _have_means(self, block: Block, pairs: Pairs) -> Flags:
+        """A response with several classes has only their shares, which the usual statistic follows."""
+        responses = pairs.x if self.direction == "x|y" else pairs.y
+        return ~block.categorical[responses] | (block.ties.distinct[responses] == 2)
+
+    def _contrasts(self, engine: Engine, pairs: Pairs, orders: Rows | None) -> Contrasts:
+        if self.direction == "x|y":
+            pairs, orders = pairs.swapped(), None if orders is None else inverted(orders)
+        return contrasts(engine.block, engine.standardised, pairs, orders)
 
     def _score(self, engine: Engine, pairs: Pairs, orders: Rows | None) -> tuple[Floats, Floats, Flags]:
         """The statistic, the R-squared of one line, and whether x|y is the stronger direction."""
         classes = engine.holds_classes
-        if not np.count_nonzero(classes):
+        if self.part == "mean":
+            score_plain, grouped = self._score_means, ~self._have_means(engine.block, pairs)
+        elif np.count_nonzero(classes):
+            score_plain, grouped = self._score_numbers, classes[pairs.x] | classes[pairs.y]
+        else:
             return self._score_numbers(engine, pairs, orders)
         shape = pairs.size, 1 if orders is None else len(orders)
         statistic, r2, turned = np.empty(shape), np.empty(shape), np.empty(shape, np.bool_)
-        grouped = classes[pairs.x] | classes[pairs.y]
-        for which, score in (~grouped, self._score_numbers), (grouped, self._score_classes):
+        for which, score in (~grouped, score_plain), (grouped, self._score_classes):
             if which.any():
                 statistic[which], r2[which], turned[which] = score(engine, pairs.take(which), orders)
         return statistic, r2, turned
+
+    def _score_means(self, engine: Engine, pairs: Pairs, orders: Rows | None) -> tuple[Floats, Floats, Flags]:
+        statistic, r2 = mean_share(self._contrasts(engine, pairs, orders), engine.block.n_rows)
+        return statistic, r2, np.full(r2.shape, self.direction == "x|y")
 
     def _score_classes(
         self, engine: Engine, pairs: Pairs, orders: Rows | None

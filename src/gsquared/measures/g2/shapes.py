@@ -1,19 +1,13 @@
-"""The shape of a related pair, read from its best slicing.
+"""The shape of a pair, and how its statistic divides between the mean and the spread."""
 
-Each slice gives up to three means of the response, each within a margin of doubt. The shape follows from
-the fewest rises and falls that a curve needs to pass through all those margins.
-"""
-
-import math
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from gsquared.measures.block import Block, Pairs
-from gsquared.measures.g2.cuts import choose_cuts, count_starts, smallest_slice
+from gsquared.measures.g2.categories import are_copies, fit_levels
 from gsquared.measures.g2.engine import Engine
-from gsquared.measures.g2.precise import sum_slicings, workspace
+from gsquared.measures.g2.profiles import Profiles, read_profiles
 from gsquared.measures.shapes import (
     BY_GROUP,
     DECREASING,
@@ -24,101 +18,224 @@ from gsquared.measures.shapes import (
     SPREAD_ONLY,
     U_OR_HUMP,
 )
-from gsquared.numerics.arrays import Codes, Flags, Floats, Ints, Rows
-from gsquared.numerics.compiler import index, kernel, reordering_kernel
-from gsquared.numerics.lines import fit_line
-from gsquared.numerics.matching import in_order_of
+from gsquared.numerics.arrays import Codes, Flags, Floats, Ints
+from gsquared.numerics.compiler import reordering_kernel
 
 # A near-duplicate has this R-squared; or this statistic, and a line that only a few stray rows spoil.
 _DUPLICATE_R2, _DUPLICATE_STATISTIC, _SPOILT_R2 = 0.95, 0.98, 0.75
 _DUPLICATE_ROWS = 10  # fewer rows may fall in the same order by luck
-# No slicing is needed if one line gives this share of the statistic; or half of it, with the log Bayes
-# factor for slices below the second figure.
-_STRAIGHT, _UNCONVINCING = 0.85, 3.0
-_FEWEST_CUTS, _MOST_CUTS = 14, 24  # in a first, coarse slicing
-_ENOUGH = (
-    0.7  # the share of the gain over one line that coarse cuts must find, or all cuts are validate_measure
-)
-_PENALTY = 2.0  # lower than the test's, since the pair is already known to be related
+# A pair is straight if one line gives this share of the statistic; or half of it, with the log Bayes
+# factor for anything more below the second figure. Under the third, what it leaves is not worth dividing.
+_STRAIGHT, _UNCONVINCING, _NEGLIGIBLE = 0.85, 3.0, 0.01
 # For "spread only", the mean's largest share of the variance, and of the log likelihood ratio.
 _FLAT_MEAN, _MINOR_MEAN = 0.07, 0.25
-# Each side of a margin: standard errors of the mean, plus standard deviations of the fitted curve.
-_ERRORS, _SLACK = 1.7, 0.1
-# Simulated funnels lie above this, and U shapes below. See `_funnels`.
-_FUNNEL = 1.4
-_MOST_MIDDLE_NOISE = 1.35  # the flat bottom of a sharp U is noisier still, in ranks
-_LOW, _HIGH, _RESIDUAL, _MEAN_X, _SD_X, _MEAN_Y, _SLOPE = range(7)  # the rows of a table of slices
+# A turn matters if a monotone curve gives less than this share of what the bins' means explain.
+_MONOTONE = 0.85
+# In a curve that explains this much, one that spans this share of the rows matters at a higher share.
+_PLAIN_CURVE, _BROAD_TURN, _NEARLY_MONOTONE = 0.3, 0.24, 0.98
+_AS_GOOD = 0.85  # a monotone curve the other way round that explains this share as much is preferred
+# Simulated funnels lie above this, and U shapes below. See `_are_funnels`.
+_FUNNEL, _MOST_MIDDLE_NOISE = 1.32, 1.35
+_WEAK_GAIN = 0.25
 
 
 class Shapes(NamedTuple):
     codes: Codes  # indices into SHAPES
-    turned: Flags  # the shape is that of x given y
+    turned: Flags  # the pair was read against the direction that gave its statistic
+    mean_part: Floats
+    spread_part: Floats  # 1 - (1 - mean_part) (1 - spread_part) is the statistic
 
 
-class _Readings(NamedTuple):
+class Scored(NamedTuple):
+    """Pairs, with what scoring found."""
+
+    pairs: Pairs  # x is the predictor that gave the statistic
+    backward: Flags  # the pair was given the other way round
+    statistic: Floats
+    r2: Floats
+
+    def take(self, which: Ints | Flags) -> "Scored":
+        return Scored(self.pairs.take(which), self.backward[which], self.statistic[which], self.r2[which])
+
+
+class _Reading(NamedTuple):
     codes: Codes
-    gain: Floats  # twice the log likelihood ratio for each row, without the penalty
-    found: Floats  # the share of the statistic's gain over one line that the slicing reached
-    middle_noise: Floats  # for a U: the spread about the lines in the middle, over that at the ends
+    turned: Flags
+    spread_share: Floats  # of -log(1 - statistic)
+
+    def put(self, which: Ints | Flags, part: "_Reading") -> None:
+        for whole, values in zip(self, part, strict=True):
+            whole[which] = values
+
+    @classmethod
+    def blank(cls, size: int) -> "_Reading":
+        return cls(np.full(size, NONE, np.uint8), np.zeros(size, np.bool_), np.zeros(size))
 
 
 def find_shapes(
-    block: Block,
-    pairs: Pairs,
-    statistic: Floats,
-    r2: Floats,
-    *,
-    normal: bool,
-    max_cuts: int | None,
-    either_way: bool,
+    block: Block, scored: Scored, related: Flags, *, normal: bool, either_way: bool, mean_alone: bool
 ) -> Shapes:
-    """The shape of each related pair of a complete block. x is the predictor that gave the statistic."""
-    coarse = Engine.prepare(block, normal, min(max(block.n_rows // 10, _FEWEST_CUTS), _MOST_CUTS))
+    """For the pairs of a complete block. Only related ones get a shape, and the parts never depend on that."""
+    statistic, reading = scored.statistic, _Reading.blank(scored.pairs.size)
+    divided = np.zeros_like(related) if mean_alone else _worth_dividing(block, scored)
+    if len(which := np.flatnonzero(related | divided)):
+        some = scored.take(which)
+        block, pairs = block.narrowed_to(some.pairs)
+        reader = _Reader(Engine.prepare(block, normal, 2), either_way, mean_alone)
+        reading.put(which, reader.read(some._replace(pairs=pairs), divided[which]))
+    reading.codes[~related] = NONE
+    mean_part, spread_part = statistic.copy(), np.zeros(len(statistic))
+    if len(which := np.flatnonzero(divided & (reading.spread_share > 0))):
+        unexplained, share = 1 - statistic[which], reading.spread_share[which]
+        spread_part[which] = 1 - unexplained.clip(1e-12) ** share
+        mean_part[which] = (1 - unexplained / (1 - spread_part[which])).clip(0)
+    return Shapes(reading.codes, reading.turned, mean_part, spread_part)
 
-    def read(engine: Engine, pairs: Pairs, which: Ints, into: _Readings | None = None) -> _Readings:
-        into = into or _Readings(np.full(pairs.size, BY_GROUP, np.uint8), *np.full((3, pairs.size), np.nan))
-        edges, rows = engine.cuts.edges.shape[1], block.n_rows
-        columns: Any = engine.by_row, engine.ordered, block.sorted.order, engine.softening, *engine.cuts
-        scratch: Any = np.empty(rows), np.empty((_SLOPE + 1, edges)), np.empty((2, 3 * edges))
-        job: Any = (
-            which,
-            *pairs,
-            statistic,
-            r2,
-            smallest_slice(rows),
-            engine.tame,
-            True,
-            *scratch,
-            *workspace(edges),
-            *into,
+
+def _loss(share: Floats) -> Floats:
+    """-log(1 - share): the scale on which the parts add up."""
+    return -np.log1p(-np.fmin(np.fmax(share, 0), 1 - 1e-12))
+
+
+def _worth_dividing(block: Block, scored: Scored) -> Flags:
+    """Pairs that score above most independent ones, and above what one line gives."""
+    rows, statistic = block.n_rows, scored.statistic
+    classes = block.categorical | (block.ties.distinct == 2)
+    # Log Bayes factors a little under the 95% points of independent pairs.
+    for_classes, for_numbers = -np.expm1(-2 * np.array([1, max(12 / rows**0.25, 2)]) / rows)
+    worth = statistic > for_numbers
+    if classes.any():
+        worth |= (classes[scored.pairs.x] | classes[scored.pairs.y]) & (statistic > for_classes)
+    which = np.flatnonzero(worth)
+    statistic, r2 = statistic[which], scored.r2[which]
+    slight = (r2 >= _STRAIGHT * statistic) & (statistic - r2 < _NEGLIGIBLE)
+    worth[which] = ~(slight | _barely_beyond_line(statistic, r2, rows))
+    return worth
+
+
+def _barely_beyond_line(statistic: Floats, r2: Floats, rows: int) -> Flags:
+    return (r2 >= statistic / 2) & (1 - r2 <= (1 - statistic) * np.exp(2 * _UNCONVINCING / rows))
+
+
+class _Reader:
+    def __init__(self, engine: Engine, either_way: bool, mean_alone: bool) -> None:
+        self._engine, self._either_way, self._mean_alone = engine, either_way, mean_alone
+        self._block = block = engine.block
+        self._responses = engine.standardised if mean_alone else engine.by_row
+        self._two_valued = block.ties.distinct == 2
+        # Codes beyond 1 are those of a category with more levels than these rows hold.
+        self._unordered = block.categorical & (block.sorted.values[:, -1] > 1)
+
+    def read(self, scored: Scored, divided: Flags) -> _Reading:
+        (pairs, _, statistic, r2), rows = scored, self._block.n_rows
+        reading = _Reading.blank(pairs.size)
+        grouped = self._unordered[pairs.x] | self._unordered[pairs.y]
+        straight = (r2 >= np.minimum(_STRAIGHT * statistic, _DUPLICATE_R2)) & ~grouped
+        straight |= _barely_beyond_line(statistic, r2, rows) & ~grouped
+        if len(which := np.flatnonzero(~grouped & ~straight)):
+            reading.put(which, self._curves(scored.take(which)))
+        if len(which := np.flatnonzero(straight)):
+            rising = np.empty(len(which), np.bool_)
+            _find_rising(self._engine.by_row, self._responses, *pairs.take(which), rising)
+            reading.codes[which] = np.where(rising, INCREASING, DECREASING)
+        if len(which := np.flatnonzero(straight & divided)):
+            reading.spread_share[which] = _spread_share(self._profiles(pairs.take(which)), scored.take(which))
+        reading.codes[grouped] = BY_GROUP
+        if self._engine.holds_classes.any():
+            self._divide_by_classes(scored, divided, reading)
+        if rows >= _DUPLICATE_ROWS:
+            close = (r2 >= _DUPLICATE_R2) | ((statistic >= _DUPLICATE_STATISTIC) & (r2 >= _SPOILT_R2))
+            reading.codes[close & _is_monotone(reading.codes)] = NEAR_DUPLICATE
+            if len(which := np.flatnonzero(grouped & (statistic >= _DUPLICATE_R2))):
+                reading.codes[which[are_copies(self._engine, pairs.take(which))]] = NEAR_DUPLICATE
+        return reading
+
+    def _profiles(self, pairs: Pairs) -> Profiles:
+        engine = self._engine
+        profiles = read_profiles(
+            self._block.sorted.order, engine.ordered, self._responses, engine.softening, pairs
         )
-        _classify(*columns, *job)
-        return into
+        # The spread of two values follows from their mean.
+        profiles.spread_gain[self._two_valued[pairs.y] | self._mean_alone] = 0
+        return profiles
 
-    forward = read(coarse, pairs, np.flatnonzero(~block.categorical[pairs.x] & ~block.categorical[pairs.y]))
-    if len(unclear := np.flatnonzero(forward.found < _ENOUGH)):
-        fine = replace(coarse, cuts=choose_cuts(block.sorted.values, max_cuts))
-        read(fine, pairs, unclear, forward)
-    turned = np.zeros(pairs.size, np.bool_)
-    if either_way and len(bends := np.flatnonzero(forward.codes == U_OR_HUMP)):
-        turned = _funnels(forward, read(coarse, pairs.swapped(), bends), _peaks(block)[pairs.x])
-        forward.codes[turned] = SPREAD_ONLY
-    if block.n_rows >= _DUPLICATE_ROWS:
-        close = (r2 >= _DUPLICATE_R2) | ((statistic >= _DUPLICATE_STATISTIC) & (r2 >= _SPOILT_R2))
-        forward.codes[close & ((forward.codes == INCREASING) | (forward.codes == DECREASING))] = (
-            NEAR_DUPLICATE
+    def _curves(self, scored: Scored) -> _Reading:
+        pairs, own = scored.pairs, self._profiles(scored.pairs)
+        codes, share = _label(own, scored.r2), _spread_share(own, scored)
+        if not self._either_way:
+            return _Reading(codes, np.zeros(pairs.size, np.bool_), share)
+        other = self._profiles(pairs.swapped())
+        other_codes = _label(other, scored.r2)
+        # The direction in which the mean explains more leads, and gives way only if it turns.
+        turned = other.explained > own.explained + 1e-9
+        lead, second = (
+            Profiles(*np.where(way, other, own)) for way in (turned, ~turned)
         )
-    return Shapes(forward.codes, turned)
+        lead_codes, second_codes = np.where(turned, other_codes, codes), np.where(turned, codes, other_codes)
+        simpler = _is_monotone(second_codes) & (second.explained >= _AS_GOOD * lead.explained)
+        funnels = (second_codes == SPREAD_ONLY) & self._are_funnels(
+            pairs.turned(turned), lead, second, scored.r2, turned == scored.backward
+        )
+        turned ^= np.isin(lead_codes, (U_OR_HUMP, OSCILLATING)) & (simpler | funnels)
+        turned &= other_codes != codes
+        share = np.where(turned, _spread_share(other, scored), share)
+        return _Reading(np.where(turned, other_codes, codes), turned, share)
+
+    def _are_funnels(self, pairs: Pairs, bend: Profiles, side: Profiles, r2: Floats, as_given: Flags) -> Flags:
+        """A funnel on its side looks like a U, and may even score higher that way round.
+
+        Unlike a true U, it fits nearly as well as a change of spread, its middle is filled with points,
+        and its predictor, being a mixture of wide and narrow spreads, has the sharper peak. A weak U and a
+        weak funnel can be the very same thing, as are those of two classes. Then y is taken as the response.
+        """
+        gain, side_gain = (_loss(r2) + way.mean_gain + way.spread_gain + 1e-12 for way in (bend, side))
+        peaks = _peaks(self._block)
+        likeness = (
+            side_gain / gain
+            + 0.42 * bend.middle_noise.clip(0, _MOST_MIDDLE_NOISE)
+            + 3.3 * peaks[pairs.x]
+            - 1.4 * peaks[pairs.y]
+            - as_given * (_WEAK_GAIN - gain).clip(0)
+        )
+        return np.where(self._two_valued[pairs.y], ~as_given, likeness > _FUNNEL)
+
+    def _divide_by_classes(self, scored: Scored, divided: Flags, reading: _Reading) -> None:
+        """Between classes and a number, the spread is that of the number."""
+        engine, (pairs, _, statistic, _) = self._engine, scored
+        x_classes, y_classes = (engine.holds_classes[side] for side in pairs)
+        reading.spread_share[x_classes | y_classes] = 0
+        which = divided & (x_classes != y_classes) & (x_classes | self._either_way)
+        if (which := which & ~np.isin(reading.codes, (U_OR_HUMP, OSCILLATING))).any():
+            pairs, statistic = pairs.turned(y_classes).take(which), statistic[which]
+            _, adjusted, spread = (part[:, 0] for part in fit_levels(engine, pairs, None))
+            # What the number shows of the classes beyond their means and spreads counts for the mean.
+            entropy = engine.classes.entropy[pairs.x] / self._block.n_rows
+            shown = np.minimum(_loss(statistic), 2 * statistic * entropy)
+            reading.spread_share[which] = spread / np.maximum(_loss(adjusted) + spread, shown / 2)
 
 
-def _funnels(forward: _Readings, backward: _Readings, peak: Floats) -> Flags:
-    """A funnel on its side looks like a U, and may even score higher that way round.
+def _label(profiles: Profiles, r2: Floats) -> Codes:
+    mean = _loss(r2) + profiles.mean_gain
+    mean_share = mean / (mean + profiles.spread_gain + 1e-12)
+    flat = (mean < _loss(np.array(_FLAT_MEAN))) & (mean_share < _MINOR_MEAN)
+    flat |= (profiles.swings == 0) & (mean_share < 0.5)
+    broad = (profiles.explained >= _PLAIN_CURVE) & (profiles.against >= _BROAD_TURN)
+    turns = (profiles.swings > 1) & (profiles.monotone < np.where(broad, _NEARLY_MONOTONE, _MONOTONE))
+    return np.select(
+        [flat & (profiles.spread_gain > 0), turns & (profiles.swings > 2), turns, profiles.trend > 0],
+        [SPREAD_ONLY, OSCILLATING, U_OR_HUMP, INCREASING],
+        DECREASING,
+    ).astype(np.uint8)
 
-    Unlike a true U, it fits nearly as well as a change of spread, its middle is filled with points, and
-    its predictor, being a mixture of wide and narrow spreads, has a sharp peak.
-    """
-    likeness = backward.gain / forward.gain + forward.middle_noise.clip(0, _MOST_MIDDLE_NOISE) / 2 + 2 * peak
-    return (backward.codes == SPREAD_ONLY) & (likeness > _FUNNEL)
+
+def _is_monotone(codes: Codes) -> Flags:
+    return (codes == INCREASING) | (codes == DECREASING)
+
+
+def _spread_share(profiles: Profiles, scored: Scored) -> Floats:
+    """One line counts for the mean, and the rest of the statistic is divided as the bins' gains are."""
+    beyond_line = 1 - _loss(scored.r2) / (_loss(scored.statistic) + 1e-300)
+    return beyond_line * profiles.spread_gain / (profiles.mean_gain + profiles.spread_gain + 1e-300)
 
 
 def _peaks(block: Block) -> Floats:
@@ -127,154 +244,15 @@ def _peaks(block: Block) -> Floats:
     with np.errstate(all="ignore"):
         median = ordered[:, block.n_rows // 2] / 2 + ordered[:, -1 - block.n_rows // 2] / 2
         tail = np.minimum(median - ordered[:, tenth], ordered[:, -1 - tenth] - median)
-        return np.fmax(1 / 3 - (ordered[:, -1 - third] - ordered[:, third]) / (2 * tail), 0)
-
-
-@kernel
-def _classify(
-    by_row: Floats,
-    ordered: Floats,
-    order: Rows,
-    softening: Floats,
-    edges: Rows,
-    weights: Floats,
-    chunks: Rows,
-    which: Ints,
-    predictors: Ints,
-    responses: Ints,
-    statistic: Floats,
-    r2: Floats,
-    smallest: int,
-    tame: bool,
-    best_only: bool,
-    y: Floats,
-    slices: Floats,
-    points: Floats,
-    space: Floats,
-    links: Rows,
-    shapes: Codes,
-    gains: Floats,
-    found: Floats,
-    middle_noise: Floats,
-) -> None:
-    rows = len(y)
-    cut_weight = rows ** (-_PENALTY / 2)
-    for pair in which:
-        predictor, response = predictors[pair], responses[pair]
-        beyond_line = math.log((1 - r2[pair]) / max(1 - statistic[pair], 1e-6))
-        share = 0.5 if beyond_line * rows / 2 < _UNCONVINCING else _STRAIGHT
-        if r2[pair] >= min(share * statistic[pair], _DUPLICATE_R2):
-            shapes[pair] = INCREASING if _covariance(by_row[predictor], by_row[response]) > 0 else DECREASING
-            continue
-        x, edge, end = ordered[predictor], edges[predictor], index(chunks[predictor])
-        in_order_of(order[predictor], by_row[response], order[predictor, :0], y)
-        _, _, spread, slope, residual = fit_line(x, y, index(0), rows)
-        soft, total = softening[response], residual + slope * spread * slope
-        count_starts(edge, end, smallest, links[0])
-        gain = sum_slicings(
-            x,
-            y,
-            edge[: end + 1],
-            weights[predictor],
-            cut_weight,
-            soft,
-            residual,
-            total,
-            tame,
-            best_only,
-            space,
-            links,
-        )
-        count = index(0)
-        while end:
-            start = index(links[1, end])
-            low, high = index(edge[start]), index(edge[end])
-            mean_x, mean_y, x_squares, own_slope, y_squares = fit_line(x, y, low, high)
-            slices[_LOW, count], slices[_HIGH, count], slices[_RESIDUAL, count] = low, high, y_squares
-            slices[_MEAN_X, count], slices[_SD_X, count] = mean_x, math.sqrt(x_squares / (high - low))
-            slices[_MEAN_Y, count], slices[_SLOPE, count] = mean_y, own_slope
-            count, end = count + 1, start
-        line = -math.log(residual / total)
-        extra = 2 * math.log(2) * (gain - count * math.log2(cut_weight)) / rows
-        gains[pair], found[pair] = line + extra, extra / beyond_line
-        shape = _read(x, y, slices, count, total, line + extra, points)
-        shapes[pair] = shape if shape != NONE else INCREASING if slope > 0 else DECREASING
-        if shape == U_OR_HUMP:
-            middle_noise[pair] = _middle_noise(x, y, slices, count)
+        peaks = 1 / 3 - (ordered[:, -1 - third] - ordered[:, third]) / (2 * tail)
+    return np.where(np.isfinite(peaks), peaks.clip(-0.15), 0)
 
 
 @reordering_kernel
-def _middle_noise(x: Floats, y: Floats, slices: Floats, count: int) -> float:
-    """The spread about the lines in the middle third of the rows, over that in the outer thirds."""
-    low, high = x[len(x) // 3], x[len(x) - 1 - len(x) // 3]
-    inside = inner = outer = 0.0
-    for at in range(count):
-        slope = slices[_SLOPE, at]
-        intercept = slices[_MEAN_Y, at] - slope * slices[_MEAN_X, at]
-        for row in range(np.uint64(slices[_LOW, at]), np.uint64(slices[_HIGH, at])):
-            square, middle = (y[row] - intercept - slope * x[row]) ** 2, (x[row] >= low) & (x[row] <= high)
-            inside, inner, outer = inside + middle, inner + square * middle, outer + square * (1 - middle)
-    return math.sqrt(inner / inside / (outer / (len(x) - inside)))
-
-
-@reordering_kernel
-def _covariance(x: Floats, y: Floats) -> float:
-    sum_x = sum_y = products = 0.0
-    for row in range(len(x)):
-        sum_x, sum_y, products = sum_x + x[row], sum_y + y[row], products + x[row] * y[row]
-    return products - sum_x * sum_y / len(x)
-
-
-@kernel
-def _read(x: Floats, y: Floats, slices: Floats, count: int, total: float, gain: float, points: Floats) -> int:
-    """The shape of one slicing, whose slices are listed from the last to the first. NONE if unclear."""
-    rows, within, by_chance = len(y), 0.0, 0.0
-    for at in range(count):
-        within += slices[_RESIDUAL, at]
-        by_chance += 2 * slices[_RESIDUAL, at] / max(slices[_HIGH, at] - slices[_LOW, at] - 2, 1.0)
-    # The share of the variance that the mean explains, and what that comes to without overfitting.
-    fitted = max(1 - within / total, 0.0)
-    real = max(fitted - by_chance / total, 0.0)
-    spread_gain = gain + math.log(max(1 - fitted, 1e-300))
-    mean_share = real / max(real + spread_gain, 1e-300)
-    if count > 1 and real < _FLAT_MEAN and mean_share < _MINOR_MEAN:
-        return SPREAD_ONLY
-    pooled, size = within / max(rows - 2 * count, 1), index(0)
-    for at in range(count - 1, -1, -1):
-        start, stop = index(slices[_LOW, at]), index(slices[_HIGH, at])
-        variance = (slices[_RESIDUAL, at] + 3 * pooled) / (stop - start + 1)
-        # Splitting by value keeps tied rows together, so their order cannot matter.
-        for third in range(3):
-            limit = slices[_MEAN_X, at] + (third - 0.5) * slices[_SD_X, at] if third < 2 else np.inf
-            first, summed = start, 0.0
-            while start < stop and x[start] <= limit:
-                summed, start = summed + y[start], start + 1
-            if start > first:
-                points[0, size] = summed / (start - first)
-                points[1, size] = math.sqrt(variance / (start - first))
-                size += 1
-    slack = _SLACK * math.sqrt(fitted * total / rows)
-    for attempt in range(2):
-        swings, rising = _swings(points, size, _ERRORS / (1 + attempt), slack)
-        if swings > 1:
-            return U_OR_HUMP if swings == 2 else OSCILLATING
-        if swings:
-            return INCREASING if rising else DECREASING
-        if count > 1 and mean_share < 0.5:
-            return SPREAD_ONLY
-    return NONE
-
-
-@kernel
-def _swings(points: Floats, size: int, errors: float, slack: float) -> tuple[int, bool]:
-    """The fewest rises and falls that pass within every point's margin, and whether the last one rises."""
-    swings, heading, floor, ceiling = 0, 0, -np.inf, np.inf
-    for at in range(size):
-        margin = errors * points[1, at] + slack
-        low, high = points[0, at] - margin, points[0, at] + margin
-        if heading <= 0 and low > ceiling:
-            swings, heading, floor = swings + 1, 1, low
-        elif heading >= 0 and high < floor:
-            swings, heading, ceiling = swings + 1, -1, high
-        floor, ceiling = max(floor, low), min(ceiling, high)
-    return swings, heading > 0
+def _find_rising(predictors: Floats, responses: Floats, xs: Ints, ys: Ints, rising: Flags) -> None:
+    for pair in range(len(xs)):
+        x, y = predictors[xs[pair]], responses[ys[pair]]
+        sum_x = sum_y = products = 0.0
+        for row in range(len(x)):
+            sum_x, sum_y, products = sum_x + x[row], sum_y + y[row], products + x[row] * y[row]
+        rising[pair] = products > sum_x * sum_y / len(x)
