@@ -12,7 +12,7 @@ from shape_cases import CASES, simulated
 
 import gsquared as gs
 from gsquared.api.shapes import shape
-from gsquared.measures.g2.shapes import _swings
+from gsquared.measures.g2.profiles import _swings
 
 
 def share_right(cases, rng, count):

@@ -7,6 +7,7 @@ import numpy as np
 
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
+from gsquared.measures.usability import is_built_in
 from gsquared.numerics.arrays import Ints, Keys
 from gsquared.numerics.ranks import counts_below
 from gsquared.numerics.shuffling import random_orders
@@ -19,15 +20,18 @@ def follows_from_ties(measure: Measure, block: Block) -> bool:
     return measure.rank_based and not (block.has_sets or measure.uses_row_order)
 
 
-def with_levels_by_size(block: Block) -> Block:
-    """Categories recoded so that their pattern of ties depends on neither labels nor row order."""
-    values = None
-    for column in np.flatnonzero(block.categorical):
-        codes = block.values[column].astype(np.int64)
-        if (np.diff(sizes := np.bincount(codes)) > 0).any():
+def with_levels_by_size(measure: Measure, block: Block) -> Block:
+    """Classes recoded so that their pattern of ties depends on neither labels nor row order."""
+    classes, values = block.categorical, None
+    if is_built_in(measure) and not block.has_sets:
+        classes = classes | (block.ties.distinct == 2)
+    for column in np.flatnonzero(classes):
+        codes = block.values[column]
+        codes = (codes if block.categorical[column] else codes > codes.min()).astype(np.int64)
+        if (np.diff(sizes := np.bincount(codes)) > 0).any() or not block.categorical[column]:
             values = block.values.copy() if values is None else values
             values[column] = (-sizes).argsort(kind="stable").argsort()[codes]
-    return block if values is None else Block(values, block.starts, block.categorical)
+    return block if values is None else Block(values, block.starts, classes)
 
 
 def distinct_nulls(measure: Measure, block: Block, pairs: Pairs) -> tuple[Pairs, Ints]:
@@ -49,7 +53,9 @@ def arranged(measure: Measure, block: Block, pairs: Pairs) -> Block:
     keys = _pair_keys(block, pairs)
     if not follows_from_ties(measure, block):
         block, pairs = block.narrowed_to(pairs)
-        ranks = np.add.reduceat(counts_below(block.sorted), block.starts[:-1], dtype=np.uint64)
+        # The order of equally large levels follows from their labels, so it must not count.
+        ranks = np.where(block.categorical[:, None], 1, counts_below(block.sorted))
+        ranks = np.add.reduceat(ranks, block.starts[:-1], dtype=np.uint64)
         keys += np.einsum("ij,ij->i", ranks[pairs.x], ranks[pairs.y])
     order = np.empty((2 * pairs.size, block.n_rows), np.int32)
     order[0::2], order[1::2] = np.arange(block.n_rows), random_orders(keys, block.n_rows)

@@ -45,7 +45,7 @@ def simulate(measure: Measure, block: Block, null: PermutationNull, most: int = 
         null.n_resamples or PermutationBudget(1, block.n_rows).draws(measure, block.n_rows, block.widest),
         most,
     )
-    block, pair = null.to_permute(measure, with_levels_by_size(block), THE_PAIR)
+    block, pair = null.to_permute(measure, with_levels_by_size(measure, block), THE_PAIR)
     return draw(measure, measure.prepare(block), block, pair, null, slice(0, count))[0]
 
 
@@ -59,7 +59,7 @@ def tally(
     enough_hits: int,
 ) -> Tally:
     """Permute each pair until it has `enough_hits` or `most_draws`."""
-    block = with_levels_by_size(block)
+    block = with_levels_by_size(measure, block)
     nulls, null_of = null.distinct(measure, block, pairs)
     result = Tally(np.zeros(pairs.size, np.int64), np.zeros(pairs.size, np.int64), np.zeros(pairs.size))
     cost = measure.work(block.n_rows, block.widest)

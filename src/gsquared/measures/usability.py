@@ -3,13 +3,19 @@
 import numpy as np
 
 from gsquared.measures.block import Block
+from gsquared.measures.function import FunctionMeasure
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Codes, Flags, Floats, Ints
 from gsquared.numerics.compiler import kernel
 
 CONSTANT = "is constant"
 NO_VALUE = "the measure gave NaN"
-_VARIES, _INFINITE, _CATEGORY = 1, 2, 4
+_VARIES, _INFINITE, _CATEGORY, _MANY_LEVELS = 1, 2, 4, 8
+
+
+def is_built_in(measure: Measure) -> bool:
+    """Built-in measures are known not to mind how two values are coded, but for a correlation's sign."""
+    return type(measure).__module__.startswith("gsquared.") and not isinstance(measure, FunctionMeasure)
 
 
 def objections(measure: Measure, block: Block) -> dict[int, str]:
@@ -17,10 +23,11 @@ def objections(measure: Measure, block: Block) -> dict[int, str]:
     traits = np.empty(block.size, np.uint8)
     found = {}
     if not _inspect(block.values, block.starts, block.categorical, traits):
+        needs_labels = _MANY_LEVELS if is_built_in(measure) else _CATEGORY
         for variable in np.flatnonzero(traits != _VARIES).tolist():
             if not traits[variable] & _VARIES:
                 found[variable] = CONSTANT
-            elif traits[variable] & _CATEGORY and not measure.takes_categories:
+            elif traits[variable] & needs_labels and not measure.takes_categories:
                 found[variable] = f"holds unordered categories, which {measure.name} cannot take: use g2"
             elif traits[variable] & _INFINITE and not measure.rank_based:
                 found[variable] = "has an infinite value: make it missing, or use a rank-based measure"
@@ -52,13 +59,15 @@ def check_sets(measure: Measure, x_is_set: bool, y_is_set: bool) -> None:
 def _inspect(values: Floats, starts: Ints, categorical: Flags, traits: Codes) -> bool:
     all_plain = True
     for variable in range(len(traits)):
-        varies = infinite = category = False
+        varies = infinite = category = many_levels = False
         for column in range(starts[variable], starts[variable + 1]):
             category |= categorical[column]
             row, first = values[column], values[column, 0]
             for position in range(len(row)):
                 varies |= row[position] != first
                 infinite |= abs(row[position]) == np.inf
+                many_levels |= categorical[column] & (row[position] > 1)
         traits[variable] = varies * _VARIES + infinite * _INFINITE + category * _CATEGORY
+        traits[variable] += many_levels * _MANY_LEVELS
         all_plain &= traits[variable] == _VARIES
     return all_plain

@@ -70,7 +70,8 @@ def slice_pair(observed: Dataset, measure: G2, scale: ScaleName = "auto") -> Sli
     found = measure.describe(engine, THE_PAIR)
     statistic, r2, predictor = found["statistic"], found["r2"], int(found["direction"][0])
     ways = THE_PAIR, THE_PAIR.swapped()
-    if block.categorical.any():
+    if engine.has_levels.any() or block.categorical.all():
+        predictor = predictor if block.categorical.all() else int(engine.has_levels[1])
         scales[predictor] = grouped = by_mean_of(scales[predictor], scales[1 - predictor].positions)
         order = grouped.level_of.argsort(kind="stable")
         edges = nothing if block.categorical.all() else np.append(0, np.bincount(grouped.level_of).cumsum())

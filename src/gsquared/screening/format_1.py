@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import fields
 
 from gsquared.dataset.dataset import Dataset
+from gsquared.measures.usability import is_built_in
 from gsquared.screening.scoring import Job
 from gsquared.screening.selection import TileFilter
 from gsquared.screening.tiles import Tiling
@@ -27,9 +28,12 @@ def format_1_settings(
             "sort": keep.ranking.sort,
             "every_discovery": keep.every_discovery,
         }
+    options = {field.name: getattr(job.measure, field.name) for field in fields(job.measure)}
+    if is_built_in(job.measure) and options.get("part") == "both":
+        del options["part"]  # format 1 has no such option
     settings = [
         job.measure.name,
-        {field.name: getattr(job.measure, field.name) for field in fields(job.measure)},
+        options,
         testing and [testing.seed, testing.n_resamples, testing.block_size],
         None if testing is None or strata is None else strata.tolist(),
         kept,

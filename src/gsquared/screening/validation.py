@@ -12,7 +12,7 @@ from gsquared.dataset.overlap import complete_batches
 from gsquared.measures.block import THE_PAIR, Block, Pairs
 from gsquared.measures.function import FunctionMeasure
 from gsquared.measures.protocol import Measure
-from gsquared.measures.usability import objections, size_objection
+from gsquared.measures.usability import is_built_in, objections, size_objection
 from gsquared.messages import InputError
 from gsquared.numerics.arrays import Floats, Rows
 from gsquared.numerics.ranks import mid_ranks
@@ -26,7 +26,7 @@ class UnfitMeasureError(TypeError, InputError):
 
 def validate_measure(measure: Measure, block: Block, pairs: Pairs) -> Measure:
     """The measure, with a function's `signed` settled. Raises a TypeError if it belies its traits."""
-    if type(measure).__module__.startswith("gsquared.") and not isinstance(measure, FunctionMeasure):
+    if is_built_in(measure):
         return measure
     for trait in _TRAITS:
         if callable(getattr(measure, trait)):

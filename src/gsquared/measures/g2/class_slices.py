@@ -133,7 +133,9 @@ def _search(
         for start in range(end):
             value = element(best, start) - element(k_log_k, edges[end] - element(edges, start))
             for code in range(classes):
-                value += element(k_log_k, element(counts, at + code) - element(counts, start * classes + code))
+                value += element(
+                    k_log_k, element(counts, at + code) - element(counts, start * classes + code)
+                )
             if value > top:
                 top, chosen = value, start
         best[end], slices[end] = top - penalty, slices[chosen] + 1

@@ -59,6 +59,11 @@ class Engine:
         return self.block.categorical | two if self.normal else self.block.categorical & ~two
 
     @lazy
+    def has_levels(self) -> Flags:
+        """Categories of more than two levels, even if these rows hold fewer: their order means nothing."""
+        return self.block.categorical & (self.block.sorted.values[:, -1] > 1)
+
+    @lazy
     def classes(self) -> Classes:
         return number_classes(self.block, self.holds_classes)
 

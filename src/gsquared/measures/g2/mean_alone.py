@@ -43,7 +43,12 @@ def contrasts(block: Block, standardised: Floats, pairs: Pairs, orders: Rows | N
     terms = min(max(rows // _ROWS_PER_TERM, 2), len(_TERM_WEIGHTS))
     found = Contrasts(*np.full((2, *shape, terms), np.nan), *np.empty((5, *shape)))
     most = max(bins, block.ties.distinct.max(where=block.categorical, initial=0))
-    scratch = np.empty(rows + 1, np.int32), np.empty(rows), np.empty((5, most)), np.empty((terms, bins))
+    scratch = (
+        np.empty(rows + 1, np.int32),
+        np.empty(rows),
+        np.empty((_FOURTHS + 1, most)),
+        np.empty((terms, bins)),
+    )
     columns = *block.sorted, block.scores.ordered, block.categorical, block.ties.key, standardised
     job: Any = *columns, bin_edges(block.sorted.values, bins), *pairs, orders, *scratch, *found
     _contrast_pairs(*job)
@@ -118,7 +123,11 @@ def _contrast_pairs(
                 at = pair, draw, term
                 term_squares[at], term_evidence[at] = _contrast(basis[term], moments, bins)
             squares, joint, freedom, single = _compare_bins(moments, bins, len(y))
-            bin_squares[pair, draw], bin_count[pair, draw], single_evidence[pair, draw] = squares, bins, single
+            bin_squares[pair, draw], bin_count[pair, draw], single_evidence[pair, draw] = (
+                squares,
+                bins,
+                single,
+            )
             joint_evidence[pair, draw], joint_freedom[pair, draw] = joint, freedom
 
 
@@ -174,9 +183,13 @@ def _sum_bins(y: Floats, edges: Rows, bins: int, moments: Floats) -> None:
     for at in range(bins):
         total = squares = cubes = fourths = 0.0
         for position in range(np.uint64(edges[at]), np.uint64(edges[at + 1])):
-            value, square = y[position], y[position] * y[position]
-            total, squares = total + value, squares + square
-            cubes, fourths = cubes + square * value, fourths + square * square
+            value = y[position]
+            total, squares, cubes, fourths = (
+                total + value,
+                squares + value**2,
+                cubes + value**3,
+                fourths + value**4,
+            )
         moments[_ROWS, at], moments[_SUM, at] = edges[at + 1] - edges[at], total
         moments[_SQUARES, at], moments[_CUBES, at], moments[_FOURTHS, at] = squares, cubes, fourths
 
@@ -207,7 +220,7 @@ def _compare_bins(moments: Floats, bins: int, rows: int) -> tuple[float, float, 
     all_cubes = 0.0
     for at in range(bins):
         all_cubes += moments[_CUBES, at]
-    explained = excess = freedom = single = 0.0
+    explained = excess = second = third = single = 0.0
     for at in range(bins):
         size, total, squares = moments[_ROWS, at], moments[_SUM, at], moments[_SQUARES, at]
         explained, share = explained + total**2 / size, size / rows
@@ -215,9 +228,14 @@ def _compare_bins(moments: Floats, bins: int, rows: int) -> tuple[float, float, 
         pooled = max(size, squares - total * all_cubes / rows)
         variance = _variance(total, squares, moments[_CUBES, at], pooled)
         # Products of different rows have a mean of 0 however the spread varies, but for y's being centred.
-        excess += (total**2 - squares * (1 - share)) / variance
-        freedom += (1 - share) * (squares**2 - moments[_FOURTHS, at]) / variance**2
+        excess += (total**2 - squares * (1 - share)) / size
+        products = _variance(total, squares, moments[_CUBES, at], 0.0) ** 2 - moments[_FOURTHS, at]
+        weight = math.sqrt(max(products, size * (size - 1))) / size if size > 1 else 0.0
+        second, third = second + (1 - share) * weight**2, third + (1 - share) * weight**3
         own, rest = (1 - share) ** 2 * variance, share**2 * (rows - squares)
         single = max(single, total**2 / max(own + rest, size * (1 - share)))
-    freedom = max(freedom, 1.0)
-    return explained, excess + freedom, freedom, single
+    if not second:
+        return explained, 0.0, 1.0, single
+    # The excess is a weighted sum of chi-squares. This one has the same variance and skew.
+    freedom = second**3 / third**2
+    return explained, excess * second / third + freedom, freedom, single

@@ -43,7 +43,7 @@ class Profiles(NamedTuple):
 def read_profiles(order: Rows, ordered: Floats, by_row: Floats, softening: Floats, pairs: Pairs) -> Profiles:
     """x gives its rows in order and their values, and y its values by row and their softening."""
     rows, bins = order.shape[1], 3
-    while 2 * bins <= min(rows / 3, 4 * math.sqrt(rows), _MOST_BINS):
+    while 2 * bins <= min(rows / 3, 2.4 * math.sqrt(rows), _MOST_BINS):
         bins *= 2
     found = np.empty((pairs.size, len(Profiles._fields)))
     scratch = np.empty((2 * bins, _FREEDOM + 1)), np.empty((_STEP_ROWS + 1, bins))

@@ -29,10 +29,11 @@ _DUPLICATE_ROWS = 10  # fewer rows may fall in the same order by luck
 _STRAIGHT, _UNCONVINCING, _NEGLIGIBLE = 0.85, 3.0, 0.01
 # For "spread only", the mean's largest share of the variance, and of the log likelihood ratio.
 _FLAT_MEAN, _MINOR_MEAN = 0.07, 0.25
-# A turn matters if a monotone curve gives less than this share of what the bins' means explain.
-_MONOTONE = 0.85
-# In a curve that explains this much, one that spans this share of the rows matters at a higher share.
-_PLAIN_CURVE, _BROAD_TURN, _NEARLY_MONOTONE = 0.3, 0.24, 0.98
+# Turns matter if a monotone curve gives less than this share of what the bins' means explain.
+_MONOTONE = 0.87
+# If one spans this share of the rows, they matter at higher shares: for a wave, and for a plain curve.
+_BROAD_TURN, _WAVE_MONOTONE, _PLAIN_MONOTONE = 0.24, 0.92, 0.98
+_PLAIN_CURVE = 0.33  # the share of the variance that makes a curve plain to see
 _AS_GOOD = 0.85  # a monotone curve the other way round that explains this share as much is preferred
 # Simulated funnels lie above this, and U shapes below. See `_are_funnels`.
 _FUNNEL, _MOST_MIDDLE_NOISE = 1.32, 1.35
@@ -123,13 +124,11 @@ class _Reader:
         self._block = block = engine.block
         self._responses = engine.standardised if mean_alone else engine.by_row
         self._two_valued = block.ties.distinct == 2
-        # Codes beyond 1 are those of a category with more levels than these rows hold.
-        self._unordered = block.categorical & (block.sorted.values[:, -1] > 1)
 
     def read(self, scored: Scored, divided: Flags) -> _Reading:
         (pairs, _, statistic, r2), rows = scored, self._block.n_rows
         reading = _Reading.blank(pairs.size)
-        grouped = self._unordered[pairs.x] | self._unordered[pairs.y]
+        grouped = self._engine.has_levels[pairs.x] | self._engine.has_levels[pairs.y]
         straight = (r2 >= np.minimum(_STRAIGHT * statistic, _DUPLICATE_R2)) & ~grouped
         straight |= _barely_beyond_line(statistic, r2, rows) & ~grouped
         if len(which := np.flatnonzero(~grouped & ~straight)):
@@ -168,9 +167,7 @@ class _Reader:
         other_codes = _label(other, scored.r2)
         # The direction in which the mean explains more leads, and gives way only if it turns.
         turned = other.explained > own.explained + 1e-9
-        lead, second = (
-            Profiles(*np.where(way, other, own)) for way in (turned, ~turned)
-        )
+        lead, second = (Profiles(*np.where(way, other, own)) for way in (turned, ~turned))
         lead_codes, second_codes = np.where(turned, other_codes, codes), np.where(turned, codes, other_codes)
         simpler = _is_monotone(second_codes) & (second.explained >= _AS_GOOD * lead.explained)
         funnels = (second_codes == SPREAD_ONLY) & self._are_funnels(
@@ -181,7 +178,9 @@ class _Reader:
         share = np.where(turned, _spread_share(other, scored), share)
         return _Reading(np.where(turned, other_codes, codes), turned, share)
 
-    def _are_funnels(self, pairs: Pairs, bend: Profiles, side: Profiles, r2: Floats, as_given: Flags) -> Flags:
+    def _are_funnels(
+        self, pairs: Pairs, bend: Profiles, side: Profiles, r2: Floats, as_given: Flags
+    ) -> Flags:
         """A funnel on its side looks like a U, and may even score higher that way round.
 
         Unlike a true U, it fits nearly as well as a change of spread, its middle is filled with points,
@@ -219,8 +218,11 @@ def _label(profiles: Profiles, r2: Floats) -> Codes:
     mean_share = mean / (mean + profiles.spread_gain + 1e-12)
     flat = (mean < _loss(np.array(_FLAT_MEAN))) & (mean_share < _MINOR_MEAN)
     flat |= (profiles.swings == 0) & (mean_share < 0.5)
-    broad = (profiles.explained >= _PLAIN_CURVE) & (profiles.against >= _BROAD_TURN)
-    turns = (profiles.swings > 1) & (profiles.monotone < np.where(broad, _NEARLY_MONOTONE, _MONOTONE))
+    broad, plain = profiles.against >= _BROAD_TURN, profiles.explained >= _PLAIN_CURVE
+    limit = np.select(
+        [broad & plain, broad & (profiles.swings > 2)], [_PLAIN_MONOTONE, _WAVE_MONOTONE], _MONOTONE
+    )
+    turns = (profiles.swings > 1) & (profiles.monotone < limit)
     return np.select(
         [flat & (profiles.spread_gain > 0), turns & (profiles.swings > 2), turns, profiles.trend > 0],
         [SPREAD_ONLY, OSCILLATING, U_OR_HUMP, INCREASING],
