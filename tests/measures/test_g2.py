@@ -3,7 +3,7 @@ import math
 import naive_g2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from reference_data import dataset, rows_of
 
@@ -41,8 +41,18 @@ def test_matches_enumeration_of_all_slicings(seed, n, step, margins, penalty):
         assert math.isnan(fit.statistic)
         return
     total, best, _ = naive_g2.g2(x, y, margins, penalty)
+    if margins == "normal":
+        assume(min(len(set(x)), len(set(y))) > 2)  # two values are classes
+        total, best = naive_g2.stretched(total, x, y), naive_g2.stretched(best, x, y)
     assert (fit.g2t, fit.g2m) == pytest.approx((total, best), abs=1e-9, rel=0)
     assert sum(part.n for part in fit.slices) == n
+
+
+def test_a_heavily_tied_response_is_stretched_to_reach_one(rng):
+    x = rng.normal(size=20)
+    y = np.maximum(np.abs(x) - np.quantile(np.abs(x), 0.6), 0)
+    plain = naive_g2.g2(x, y)[0]
+    assert plain < gs.score(x, y, direction="y|x") == pytest.approx(naive_g2.stretched(plain, x, y), abs=1e-9)
 
 
 def test_slices_are_the_best_slicing_in_the_datas_units(rng):
@@ -210,6 +220,7 @@ def test_ties_and_skew_do_not_look_like_dependence(rng):
         {"penalty": math.nan},
         {"max_cuts": 1},
         {"direction": "y"},
+        {"part": "spread"},
     ],
 )
 def test_bad_options_are_named(options):

@@ -8,6 +8,8 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import isotonic_regression
+from scipy.stats import rankdata
 from shape_cases import CASES, simulated
 
 import gsquared as gs
@@ -47,12 +49,80 @@ def test_a_u_and_a_funnel_are_told_apart_at_other_strengths(case, strength, rng)
 def test_duplicates_groups_and_none(rng):
     x, noise = rng.normal(size=(2, 200))
     assert shape(x, np.exp(-x + noise / 20)) == "near-duplicate"
-    assert shape(np.where(x > 0, "a", "b"), x + noise) == "by group"
+    assert shape(np.array(list("abc"))[np.digitize(x, [0, 1])], x + noise) == "by group"
     assert shape(np.tile([0, 1], 100), np.repeat(x[:100], 2)) == shape(x, np.ones(200)) == "none"
     assert shape(range(6), range(6)) == "increasing"
 
 
-def test_fast_waves_need_more_than_the_coarse_cuts(rng):
+def test_a_weak_hump_in_residuals_is_not_taken_for_spread(rng):
+    age = rng.triangular(18, 42, 70, 3000).round()
+    wage = 0.04 * age - 0.00042 * age**2 + rng.standard_t(6, 3000) / 4.5
+    residuals = wage - np.polyval(np.polyfit(age, wage, 1), age)
+    fit = gs.g2(age, residuals)
+    assert shape(age, residuals) == "U or hump" and fit.mean_part > 5 * fit.spread_part
+    assert shape(age, rng.normal(size=3000) * np.exp(age / 50)) == "spread only"
+
+
+def test_a_pile_at_one_end_makes_no_turn(rng):
+    amount = rng.gamma(3, 5000, 5000).round(-2)
+    balance = amount * rng.uniform(0.9, 0.98, 5000) * (rng.random(5000) > 0.05)
+    assert shape(amount, balance) == shape(balance, amount) == "increasing"
+
+
+def test_one_odd_subject_makes_no_turn(rng):
+    year, level = np.tile(np.arange(12), 140), np.repeat(rng.normal(size=140), 12)
+    income = np.exp(level + 0.07 * year + rng.normal(size=1680) / 8)
+    income[:36] = 40 * np.exp(-0.25 * year[:36] + rng.normal(size=36) / 8)
+    assert shape(year, income) == shape(income, year) == "increasing"
+
+
+def test_two_values_against_a_number_with_few_values_rise(rng):
+    grade = rng.binomial(24, 0.3, 8000)
+    chance = (grade / 22 + rng.normal(size=25)[grade] / 15).clip(0.02, 0.98)
+    term = np.where(rng.random(8000) < chance, 60, 36)
+    assert shape(term, grade) == shape(grade, term) == "increasing"
+
+
+def monotone_share(x, y):
+    """Of what the means of twelfths explain."""
+    twelfth = np.unique((rankdata(x) - 0.5) * 12 // len(x), return_inverse=True)[1]
+    sizes = np.bincount(twelfth)
+    means = np.bincount(twelfth, y - y.mean()) / sizes
+    fits = (isotonic_regression(means, weights=sizes, increasing=way).x for way in (True, False))
+    return max(sizes @ fit**2 for fit in fits) / (sizes @ means**2)
+
+
+def test_a_turn_must_matter_in_size(rng):
+    """With thousands of rows, small kinks, piles and group effects all exceed noise."""
+    turning = []
+    for case in range(90):
+        x, noise = rng.normal(size=(2, 4000))
+        group = (x * 8).round().astype(int)
+        flaw = [rng.normal(size=200)[group] / 4, -1.3 * np.maximum(x - 1.5, 0), 1.0 * (x < -1.7)][case % 3]
+        y = (x if case < 60 else x**2) + flaw + noise * rng.uniform(0.2, 1)
+        if shape(group, y) in ("U or hump", "oscillating"):
+            turning.append(min(monotone_share(group, y), monotone_share(y, group)) >= 0.9)
+    assert len(turning) >= 28 and np.mean(turning) < 0.05
+
+
+@pytest.mark.parametrize("share", [0.03, 0.5])
+def test_against_two_classes_the_shape_is_that_of_the_later_class(share, rng):
+    x, noise = rng.normal(size=(2, 3000))
+    curves = {"increasing": x, "decreasing": -x, "U or hump": x**2, "oscillating": 2 * np.sin(5 * x)}
+    for label, curve in curves.items():
+        outcome = np.where(curve + noise > np.quantile(curve + noise, 1 - share), "yes", "no")
+        assert shape(x, outcome) == shape(outcome, x, direction="x|y") == label
+
+
+def test_a_fixed_direction_gives_its_own_shape_and_parts(rng):
+    x = rng.uniform(-1, 1, 1000)
+    y = x**2 + rng.normal(size=1000) / 4
+    assert shape(x, y, direction="y|x") == shape(y, x, direction="x|y") == "U or hump"
+    assert shape(x, y, direction="x|y") == "spread only"
+    assert gs.g2(x, y, direction="y|x").spread_part < 0.1 and gs.g2(x, y, direction="x|y").mean_part < 0.1
+
+
+def test_fast_waves_need_more_than_twelve_bins(rng):
     x = rng.random(5000)
     assert shape(x, np.sin(50 * np.pi * x) + rng.normal(size=5000) / 2) == "oscillating"
 
@@ -70,7 +140,7 @@ def test_swings_are_the_fewest_of_any_path_through_the_margins(points):
         return len(list(itertools.groupby(step for step in np.sign(np.diff(path)) if step)))
 
     paths = itertools.product(*(range(mean - error, mean + error + 1) for mean, error in points))
-    assert _swings(np.array(points, float).T.copy(), len(points), 1.0, 0.0)[0] == min(map(swings, paths))
+    assert _swings(np.array(points, float).T.copy(), len(points)) == min(map(swings, paths))
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -87,7 +157,8 @@ def table():
     values[6:10] = values[0] ** 2 + values[6:10] / 2
     values[10] = values[10] / 4 + np.sin(4 * values[11])
     values[7, :20] = values[20, :45] = values[21, 43:] = np.nan
-    return {f"c{i}": row for i, row in enumerate(values)} | {"side": np.where(values[0] > 0, "up", "down")}
+    side = np.array(["down", "level", "up"])[np.digitize(values[0], [-0.5, 0.5])]
+    return {f"c{i}": row for i, row in enumerate(values)} | {"side": side}
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,6 @@ import numpy as np
 
 from gsquared.dataset.overlap import complete_batches
 from gsquared.measures.block import THE_PAIR, Block, Pairs
-from gsquared.measures.function import FunctionMeasure
 from gsquared.measures.protocol import Measure
 from gsquared.measures.usability import is_built_in, objections, size_objection
 from gsquared.messages import InputError

@@ -10,11 +10,11 @@ import numpy as np
 
 from gsquared.measures.block import Pairs
 from gsquared.measures.g2.class_slices import score_class_slices
-from gsquared.measures.g2.classes import class_score
+from gsquared.measures.g2.classes import class_score, count_classes
 from gsquared.measures.g2.cuts import smallest_slice
 from gsquared.measures.g2.engine import Engine
 from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
-from gsquared.numerics.compiler import kernel, reordering_kernel
+from gsquared.numerics.compiler import index, kernel, reordering_kernel
 from gsquared.numerics.lookup import count_log_count
 from gsquared.numerics.matching import in_order_of, or_own_order
 from gsquared.numerics.shuffling import inverted
@@ -89,8 +89,9 @@ def fit_levels(engine: Engine, pairs: Pairs, orders: Rows | None) -> LevelFits:
     orders, rows = or_own_order(orders), engine.block.n_rows
     unexplained, gain = np.empty((2, pairs.size, len(orders)))
     scratch = smallest_slice(rows), np.empty(rows + 1, np.int32), np.empty((3, rows))
-    job: Any = *engine.block.sorted, engine.by_row, engine.softening, *pairs, orders, *scratch
-    _number_by_group(*job, unexplained, gain)
+    columns = *engine.block.sorted, engine.by_row, engine.softening
+    job: Any = *columns, *pairs, orders, *scratch, unexplained, gain
+    _number_by_group(*job)
     freedom = rows - engine.classes.counts[pairs.x, None]
     adjusted = np.where(freedom, 1 - unexplained * (rows - 1) / np.maximum(freedom, 1), 0)
     return LevelFits(1 - unexplained, adjusted, 2 * gain / rows)
@@ -109,7 +110,7 @@ def _class_and_number(engine: Engine, pairs: Pairs, orders: Rows, sliced: bool) 
     gain = block.n_rows / 2 * (spread - np.log1p(-normal.adjusted * variance))
     of_class = np.maximum(
         class_score(gain, classes.entropy[pairs.x, None], block.n_rows),
-        score_class_slices(block, classes, pairs.swapped(), orders),
+        score_class_slices(block, classes, pairs.swapped(), inverted(orders)),
     )
     of_class[(of_number == 1) & _equally_many_values(engine, pairs)] = 1
     return BothWays(of_number, of_class, r2)
@@ -239,8 +240,7 @@ def _group_by_group(
             total = 0.0
             for level in range(levels):
                 start, size = edges[level], edges[level + 1] - edges[level]
-                for position in range(start, start + size):
-                    cells[np.uint32(element(y, position))] += 1
+                count_classes(y, index(start), index(start + size), y_levels, cells)
                 if level == 0:
                     r2[pair, draw] = min((cells[0] / rows - x_share * y_share) ** 2 / variances, 1.0)
                 # The cells in use are found through the levels of y or the rows, whichever are fewer.

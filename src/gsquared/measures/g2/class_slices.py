@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gsquared.measures.block import Block, Pairs
-from gsquared.measures.g2.classes import Classes, class_score
+from gsquared.measures.g2.classes import Classes, class_score, count_classes
 from gsquared.measures.g2.cuts import thin
 from gsquared.numerics.arrays import Floats, Ints, Rows
 from gsquared.numerics.compiler import called_kernel, index, kernel
@@ -15,9 +15,10 @@ from gsquared.numerics.matching import in_order_of
 from gsquared.numerics.simd import element
 from gsquared.numerics.sorting import run_edges
 
-MOST_CLASSES = 128  # with more, a cut seldom repays its penalty
+_MOST_CLASSES = 128  # with more, a cut seldom repays its penalty
 # The search takes classes * cuts^2 / 2 steps. It is repeated on more cuts only if the first finds any.
 _FIRST_CUTS_SQUARED, _FINER = 4608, 5
+# A cut's penalty is twice what its parameters gain by chance, and a charge for the search over its place.
 _PER_CLASS, _PER_LOG_ROW = 1.0, 0.5
 
 
@@ -25,9 +26,9 @@ def score_class_slices(block: Block, classes: Classes, pairs: Pairs, orders: Row
     """The score of each class y given each number x, with shape (pairs, orders)."""
     rows, most_edges = block.n_rows, _FINER * math.isqrt(_FIRST_CUTS_SQUARED // 2) + 2
     gains, penalties = np.zeros((2, pairs.size, len(orders)))
-    which = np.flatnonzero(classes.counts[pairs.y] <= MOST_CLASSES)
+    which = np.flatnonzero(classes.counts[pairs.y] <= _MOST_CLASSES)
     by_row, by_edge = np.empty((4, rows + 1), np.int32), np.empty((2, most_edges), np.int32)
-    counts = np.empty(most_edges * min(classes.counts.max(), MOST_CLASSES), np.int32)
+    counts = np.empty(most_edges * min(classes.counts.max(), _MOST_CLASSES), np.int32)
     scratch: Any = count_log_count(rows), *by_row, *by_edge, counts, np.empty(most_edges)
     job: Any = *block.sorted, *classes, which, *pairs, orders, *scratch, gains, penalties
     _slice_pairs(*job)
@@ -85,7 +86,7 @@ def _slice_pairs(
 
 @kernel
 def _boundaries(y: Rows, runs: Rows, distinct: int, changes: Rows, allowed: Rows) -> int:
-    """List the cuts between values of x, but for those inside a stretch of one class, which are never best."""
+    """List the cuts between values of x, except inside a stretch of one class, where none is best."""
     changes[0] = total = 0
     for position in range(1, len(y)):
         total += element(y, position) != element(y, position - 1)
@@ -127,8 +128,7 @@ def _search(
         at = end * classes
         for code in range(classes):
             counts[at + code] = counts[at - classes + code]
-        for position in range(np.uint64(edges[end - 1]), np.uint64(edges[end])):
-            counts[np.uint64(at + y[position])] += 1
+        count_classes(y, index(edges[end - 1]), index(edges[end]), classes, counts[at:])
         top, chosen = -np.inf, index(0)
         for start in range(end):
             value = element(best, start) - element(k_log_k, edges[end] - element(edges, start))

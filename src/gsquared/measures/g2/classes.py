@@ -1,6 +1,6 @@
 """Columns whose values are only told apart: unordered categories, and anything with two values."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,8 @@ def number_classes(block: Block, holds_classes: Flags) -> Classes:
         np.empty(block.values.shape, np.int32), np.zeros(block.size, np.int64), np.zeros(block.size)
     )
     scratch = count_log_count(block.n_rows), np.empty(block.n_rows + 1, np.int32)
-    _number(*block.sorted, np.flatnonzero(holds_classes), *scratch, *classes)
+    job: Any = *block.sorted, np.flatnonzero(holds_classes), *scratch, *classes
+    _number(*job)
     return classes
 
 
@@ -39,6 +40,19 @@ def class_score(gain: Floats, most: Floats, rows: int) -> Floats:
     """
     luck = np.minimum(_LUCK, most / 2)
     return np.maximum(-np.expm1(-2 * gain / rows), (gain - luck) / (most - luck)).clip(0, 1)
+
+
+@kernel
+def count_classes(codes: Rows, start: int, stop: int, classes: int, counts: Rows) -> None:
+    """Add the classes at these positions to `counts`."""
+    if classes == 2:
+        ones = 0  # a sum vectorises
+        for position in range(np.uint64(start), np.uint64(stop)):
+            ones += codes[position]
+        counts[0], counts[1] = counts[0] + stop - start - ones, counts[1] + ones
+    else:
+        for position in range(np.uint64(start), np.uint64(stop)):
+            counts[np.uint32(codes[position])] += 1
 
 
 @kernel

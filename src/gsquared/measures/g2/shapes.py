@@ -35,9 +35,9 @@ _MONOTONE = 0.87
 _BROAD_TURN, _WAVE_MONOTONE, _PLAIN_MONOTONE = 0.24, 0.92, 0.98
 _PLAIN_CURVE = 0.33  # the share of the variance that makes a curve plain to see
 _AS_GOOD = 0.85  # a monotone curve the other way round that explains this share as much is preferred
-# Simulated funnels lie above this, and U shapes below. See `_are_funnels`.
+# Simulated funnels lie above this, and U shapes below. See `_funnel_likeness`.
 _FUNNEL, _MOST_MIDDLE_NOISE = 1.32, 1.35
-_WEAK_GAIN = 0.25
+_WEAK_GAIN, _LEAN_BACK = 0.25, 0.4
 
 
 class Shapes(NamedTuple):
@@ -76,7 +76,7 @@ class _Reading(NamedTuple):
 def find_shapes(
     block: Block, scored: Scored, related: Flags, *, normal: bool, either_way: bool, mean_alone: bool
 ) -> Shapes:
-    """For the pairs of a complete block. Only related ones get a shape, and the parts never depend on that."""
+    """For the pairs of a complete block. Only related ones get a shape."""
     statistic, reading = scored.statistic, _Reading.blank(scored.pairs.size)
     divided = np.zeros_like(related) if mean_alone else _worth_dividing(block, scored)
     if len(which := np.flatnonzero(related | divided)):
@@ -85,6 +85,7 @@ def find_shapes(
         reader = _Reader(Engine.prepare(block, normal, 2), either_way, mean_alone)
         reading.put(which, reader.read(some._replace(pairs=pairs), divided[which]))
     reading.codes[~related] = NONE
+    divided |= reading.codes == SPREAD_ONLY
     mean_part, spread_part = statistic.copy(), np.zeros(len(statistic))
     if len(which := np.flatnonzero(divided & (reading.spread_share > 0))):
         unexplained, share = 1 - statistic[which], reading.spread_share[which]
@@ -101,9 +102,10 @@ def _loss(share: Floats) -> Floats:
 def _worth_dividing(block: Block, scored: Scored) -> Flags:
     """Pairs that score above most independent ones, and above what one line gives."""
     rows, statistic = block.n_rows, scored.statistic
-    classes = block.categorical | (block.ties.distinct == 2)
+    least, median, greatest = block.sorted.values[:, [0, rows // 2, -1]].T
+    classes = block.categorical | (median == least) | (median == greatest)  # any two values are among these
     # Log Bayes factors a little under the 95% points of independent pairs.
-    for_classes, for_numbers = -np.expm1(-2 * np.array([1, max(12 / rows**0.25, 2)]) / rows)
+    for_classes, for_numbers = -np.expm1(-2 * np.array([1, max(13 / rows**0.25, 2)]) / rows)
     worth = statistic > for_numbers
     if classes.any():
         worth |= (classes[scored.pairs.x] | classes[scored.pairs.y]) & (statistic > for_classes)
@@ -170,40 +172,33 @@ class _Reader:
         lead, second = (Profiles(*np.where(way, other, own)) for way in (turned, ~turned))
         lead_codes, second_codes = np.where(turned, other_codes, codes), np.where(turned, codes, other_codes)
         simpler = _is_monotone(second_codes) & (second.explained >= _AS_GOOD * lead.explained)
-        funnels = (second_codes == SPREAD_ONLY) & self._are_funnels(
-            pairs.turned(turned), lead, second, scored.r2, turned == scored.backward
+        lead_pairs, as_given = pairs.turned(turned), turned == scored.backward
+        gain, second_gain = (
+            _loss(scored.r2) + way.mean_gain + way.spread_gain + 1e-12 for way in (lead, second)
         )
-        turned ^= np.isin(lead_codes, (U_OR_HUMP, OSCILLATING)) & (simpler | funnels)
+        likeness = _funnel_likeness(
+            second_gain / gain, lead.middle_noise, *_peaks(self._block)[np.array(lead_pairs)]
+        )
+        # A weak U and a weak funnel can be the very same thing. Then y is taken as the response.
+        likeness += np.where(as_given, -1, _LEAN_BACK) * (_WEAK_GAIN - gain).clip(0)
+        # So it is for two classes, whose share must turn if one has the wider spread.
+        sideways = np.where(
+            self._two_valued[lead_pairs.y],
+            ~as_given & (second_gain > gain / 2),
+            (second_codes == SPREAD_ONLY) & (likeness > _FUNNEL),
+        )
+        turned ^= np.isin(lead_codes, (U_OR_HUMP, OSCILLATING)) & (simpler | sideways)
         turned &= other_codes != codes
         share = np.where(turned, _spread_share(other, scored), share)
         return _Reading(np.where(turned, other_codes, codes), turned, share)
-
-    def _are_funnels(
-        self, pairs: Pairs, bend: Profiles, side: Profiles, r2: Floats, as_given: Flags
-    ) -> Flags:
-        """A funnel on its side looks like a U, and may even score higher that way round.
-
-        Unlike a true U, it fits nearly as well as a change of spread, its middle is filled with points,
-        and its predictor, being a mixture of wide and narrow spreads, has the sharper peak. A weak U and a
-        weak funnel can be the very same thing, as are those of two classes. Then y is taken as the response.
-        """
-        gain, side_gain = (_loss(r2) + way.mean_gain + way.spread_gain + 1e-12 for way in (bend, side))
-        peaks = _peaks(self._block)
-        likeness = (
-            side_gain / gain
-            + 0.42 * bend.middle_noise.clip(0, _MOST_MIDDLE_NOISE)
-            + 3.3 * peaks[pairs.x]
-            - 1.4 * peaks[pairs.y]
-            - as_given * (_WEAK_GAIN - gain).clip(0)
-        )
-        return np.where(self._two_valued[pairs.y], ~as_given, likeness > _FUNNEL)
 
     def _divide_by_classes(self, scored: Scored, divided: Flags, reading: _Reading) -> None:
         """Between classes and a number, the spread is that of the number."""
         engine, (pairs, _, statistic, _) = self._engine, scored
         x_classes, y_classes = (engine.holds_classes[side] for side in pairs)
         reading.spread_share[x_classes | y_classes] = 0
-        which = divided & (x_classes != y_classes) & (x_classes | self._either_way)
+        which = divided | (reading.codes == SPREAD_ONLY)
+        which &= (x_classes != y_classes) & (x_classes | self._either_way)
         if (which := which & ~np.isin(reading.codes, (U_OR_HUMP, OSCILLATING))).any():
             pairs, statistic = pairs.turned(y_classes).take(which), statistic[which]
             _, adjusted, spread = (part[:, 0] for part in fit_levels(engine, pairs, None))
@@ -238,6 +233,16 @@ def _spread_share(profiles: Profiles, scored: Scored) -> Floats:
     """One line counts for the mean, and the rest of the statistic is divided as the bins' gains are."""
     beyond_line = 1 - _loss(scored.r2) / (_loss(scored.statistic) + 1e-300)
     return beyond_line * profiles.spread_gain / (profiles.mean_gain + profiles.spread_gain + 1e-300)
+
+
+def _funnel_likeness(side_share: Floats, middle_noise: Floats, x_peak: Floats, y_peak: Floats) -> Floats:
+    """A funnel on its side looks like a U, and may even score higher that way round.
+
+    Unlike a true U, it fits nearly as well as a change of spread, its middle is filled with points, and
+    its predictor, being a mixture of wide and narrow spreads, has the sharper peak. The weights are those
+    of a logistic regression on simulated pairs.
+    """
+    return side_share + 0.42 * middle_noise.clip(0, _MOST_MIDDLE_NOISE) + 3.3 * x_peak - 1.4 * y_peak
 
 
 def _peaks(block: Block) -> Floats:
