@@ -40,6 +40,18 @@ def shapes():
             yield Race(f"p, q and shapes, {columns} x {rows}, {kind}", screen, bare, 1 / 1.3)
 
 
+def residuals():
+    """The peer is the ordinary screen against the same target."""
+    data = table(2000, 1000)
+    screen = partial(gs.screen, data, np.random.default_rng(5).normal(size=2000), n_jobs=1)
+    yield Race(
+        "the mean alone, 1,000 columns of 2,000 rows",
+        partial(screen, part="mean"),
+        {"both parts": screen},
+        0.5,
+    )
+
+
 def pictures():
     from matplotlib.figure import Figure
 
@@ -57,4 +69,5 @@ def pictures():
 def races():
     yield from features()
     yield from shapes()
+    yield from residuals()
     yield from pictures()

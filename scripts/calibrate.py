@@ -6,6 +6,8 @@ python scripts/calibrate.py deep [ROWS]       the far tail of G-squared's shippe
 python scripts/calibrate.py structure         block_size and strata
 python scripts/calibrate.py intervals         coverage of the confidence interval
 python scripts/calibrate.py grid              what G-squared's grid of cuts loses (docs/g-squared.md)
+python scripts/calibrate.py classes           independent categories and flags (docs/g-squared.md)
+python scripts/calibrate.py mean              the test of the mean alone (docs/g-squared.md)
 python scripts/calibrate.py shuffles FILE     discoveries in a table whose columns are shuffled
 python scripts/calibrate.py series [TRIALS]   unrelated series (docs/series-and-subjects.md), and likewise:
                                               power, panels, copies, independent, subjects SAMPLES METADATA
@@ -14,6 +16,7 @@ python scripts/calibrate.py series [TRIALS]   unrelated series (docs/series-and-
 import sys
 from itertools import product
 
+import calibrate_g2
 import calibrate_rows
 import numpy as np
 from calibrate_rows import row
@@ -187,7 +190,12 @@ def shuffles(path, count=20):
 if __name__ == "__main__":
     checks = {
         check.__name__: check
-        for check in (rates, values, deep, structure, intervals, grid, shuffles, *calibrate_rows.CHECKS)
+        for group in (
+            (rates, values, deep, structure, intervals, grid, shuffles),
+            calibrate_rows.CHECKS,
+            calibrate_g2.CHECKS,
+        )
+        for check in group
     }
     if len(sys.argv) < 2 or sys.argv[1] not in checks:
         sys.exit(__doc__)

@@ -74,8 +74,10 @@ def entropy(labels):
 
 
 def class_score(gain, most, n):
-    luck = min(2, most / 2)
-    return min(max(1 - math.exp(-2 * gain / n), (gain - luck) / (most - luck), 0), 1)
+    def discounted(nats):
+        return nats**2 / (nats + 1) if nats > 0 else 0
+
+    return min(max(1 - math.exp(-2 * gain / n), discounted(gain) / discounted(most)), 1)
 
 
 def level_fit(labels, y):

@@ -11,7 +11,7 @@ from gsquared.numerics.lookup import count_log_count
 from gsquared.numerics.sorting import run_edges
 
 # In nats. So small a gain is common by chance, yet a large share of the entropy of a class with few rows.
-_LUCK = 2.0
+_LUCK = 1.0
 
 
 class Classes(NamedTuple):
@@ -38,8 +38,9 @@ def class_score(gain: Floats, most: Floats, rows: int) -> Floats:
     G-squared's own scale, 1 - LR^(-2/n), stops far short of 1 for a rare class. The share of the class's
     entropy that is removed does not, so the larger counts.
     """
-    luck = np.minimum(_LUCK, most / 2)
-    return np.maximum(-np.expm1(-2 * gain / rows), (gain - luck) / (most - luck)).clip(0, 1)
+    # Small gains are discounted smoothly. A threshold would put a kink in the null's tail, which is extended.
+    share = np.maximum(gain, 0) ** 2 / (np.maximum(gain, 0) + _LUCK) * (most + _LUCK) / most**2
+    return np.maximum(-np.expm1(-2 * gain / rows), share).clip(0, 1)
 
 
 @kernel
