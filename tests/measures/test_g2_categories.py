@@ -1,5 +1,4 @@
 import itertools
-import math
 
 import naive_g2
 import numpy as np
