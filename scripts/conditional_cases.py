@@ -22,7 +22,7 @@ NULLS = {
     **{f"post-nonlinear ({k})": (normal(k), post_nonlinear) for k in (1, 3, 8)},
     "slow wave (1)": (normal(1), wave(2)),
     "fast wave (1)": (normal(1), wave(6)),
-    "one wave (7)": (normal(7), lambda rng, z, e: np.sin(2 * np.pi * z[:, 0]) + e * rng.choice([0.1, 1])),
+    "one wave (7)": (normal(7), lambda rng, z, e: np.sin(2 * np.pi * z[:, 0]) + e),
     "spread (2)": (normal(2), lambda rng, z, e: np.exp(0.7 * z[:, 0]) * e),
     "product (3)": (normal(3), lambda rng, z, e: z[:, 0] * z[:, 1] + 0.7 * e),
     "tight (1)": (normal(1), lambda rng, z, e: z[:, 0] + 0.1 * e),
@@ -36,10 +36,38 @@ NULLS = {
 }
 
 
+def correlated(rng, n):
+    return rng.normal(size=(n, 1)) + rng.normal(size=(n, 3)) / 3
+
+
+def with_codes(rng, n):
+    return np.column_stack([rng.normal(size=n), rng.integers(5, size=n), rng.random(n) < 0.3])
+
+
+# The basis was not chosen with these in view.
+UNTUNED_NULLS = {
+    "correlated covariates (3)": (
+        correlated,
+        lambda rng, z, e: z[:, 0] * z[:, 1] + 2 * (z[:, 1] - z[:, 2]) + e,
+    ),
+    "codes and a flag (3)": (with_codes, lambda rng, z, e: np.sin(3 * z[:, 1]) + z[:, 0] * z[:, 2] + e),
+    "ratio (2)": (
+        lambda rng, n: rng.gamma(3, size=(n, 2)),
+        lambda rng, z, e: z[:, 0] / z[:, 1] * np.exp(e / 2),
+    ),
+    "largest (3)": (normal(3), lambda rng, z, e: z.max(axis=1) + e / 2),
+    "five-point scale (2)": (normal(2), lambda rng, z, e: (z.sum(axis=1) + e).round().clip(-2, 2)),
+    "zero or positive (2)": (normal(2), lambda rng, z, e: (z[:, 0] + e > 0.5) * rng.lognormal(z[:, 1])),
+}
+
+
 def null_columns(rng, case, n, count=2):
     covariates, rule = case
     z = covariates(rng, n)
-    return np.array([rule(rng, z, rng.normal(size=n)) for _ in range(count)]), z
+    noise = rng.normal(size=(count, n))
+    if case is NULLS["one wave (7)"]:
+        noise[0] /= 10
+    return np.array([rule(rng, z, e) for e in noise]), z
 
 
 EFFECTS = {

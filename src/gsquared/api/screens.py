@@ -11,7 +11,7 @@ from gsquared.api.groups import read_groups
 from gsquared.api.inputs import to_input_frame_type, warn_of
 from gsquared.dataset.building import table_dataset
 from gsquared.dataset.options import NanPolicy, RowOptions, Scope, names_in
-from gsquared.inference.corrections import Correction, FamilyOptions
+from gsquared.inference.corrections import DISCOVERY_LEVEL, Correction, FamilyOptions
 from gsquared.inference.options import NullOptions, root_seed
 from gsquared.io.reading import as_table
 from gsquared.io.writing import SUFFIXES, check_output
@@ -50,6 +50,7 @@ def screen(
     n_jobs: int | None = None,
     pvalues: bool = True,
     correction: Correction = "bh",
+    alpha: float = DISCOVERY_LEVEL,
     given: Any = None,
     time: Any = None,
     subject: Any = None,
@@ -105,6 +106,8 @@ def screen(
         False gives the statistics alone.
     correction : {"bh", "by", "holm"}
         How `qvalue` is made: Benjamini-Hochberg, Benjamini-Yekutieli or Holm.
+    alpha : float
+        The largest q-value of a discovery.
     given : names, patterns or columns, optional
         Covariates. Each pair is scored and tested for what they leave, beside its `pairwise` statistic.
     time, subject, independent_rows, lags, n_resamples, rng, strata, block_size, nan_policy
@@ -125,7 +128,7 @@ def screen(
     Returns
     -------
     frame
-        pandas for pandas input, and Polars otherwise. Discoveries (q <= 0.05) come first, strongest first.
+        pandas for pandas input, and Polars otherwise. Discoveries (q <= alpha) come first, strongest first.
         Pairs that could not be scored come last, with the reason in `note`.
     """
     if output:
@@ -146,7 +149,7 @@ def screen(
             **options,
         ),
         NullOptions(root_seed(rng), n_resamples, block_size) if pvalues else None,
-        FamilyOptions(correction),
+        FamilyOptions(correction, alpha),
         Selection(top, min_statistic, max_qvalue, shape_names(shape), sort, per_column),
         summarise=_on_summary is not None,
     )

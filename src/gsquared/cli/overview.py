@@ -29,6 +29,8 @@ def print_pairs(frame: pl.DataFrame, sort: str) -> None:
     marks = {text: str(number) for number, text in enumerate(notes, 1)}
     frame = frame.with_columns(frame["note"].replace(marks))
     hidden = {
+        "mean_part",
+        "spread_part",
         "pvalue_method",
         "plain_pvalue",
         "direction",

@@ -92,6 +92,7 @@ def screen(
     correction: Annotated[
         Literal["bh", "by", "holm"], typer.Option(help="How the q-values are made.")
     ] = "bh",
+    alpha: Annotated[float, typer.Option(metavar="Q", help="The largest q-value of a discovery.")] = 0.05,
     testing: Testing,
     rows: RowFlags,
     workers: Workers,
@@ -122,7 +123,7 @@ def screen(
     options = ScreenOptions(
         measures,
         testing.null_options() if pvalues else None,
-        FamilyOptions(correction),
+        FamilyOptions(correction, alpha),
         replace(selection, top=_REPORTED if keeping.report else _SHOWN) if glance else selection,
         summarise=bool(keeping.report) or (summarised and dataset.whole.size <= _MOST_SUMMARISED),
     )
@@ -136,7 +137,7 @@ def screen(
     terminal.note(
         f"Rows: {dataset.block.n_rows:,}. Variables: {len(dataset.names):,}. "
         + f"Pairs scored: {totals.scored:,} of {totals.pairs:,}."
-        + (f" Related at q <= 0.05: {totals.discoveries:,}." if pvalues else "")
+        + (f" Related at q <= {alpha:g}: {totals.discoveries:,}." if pvalues else "")
     )
     if pvalues:
         terminal.note(result.rows_note or "The rows are taken to be independent.")

@@ -53,6 +53,13 @@ class Testing:
             metavar="NAME=VALUE", help="An option of the measure, such as margins=raw. Repeat for more."
         ),
     ] = None
+    direction: Annotated[
+        Literal["both", "y|x", "x|y"] | None,
+        typer.Option(help="For g2. 'y|x' scores how well x explains y, which is the target if there is one."),
+    ] = None
+    part: Annotated[
+        Literal["both", "mean"] | None, typer.Option(help="For g2. 'mean' ignores changes in spread.")
+    ] = None
     resamples: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Use exactly this many permutations for each pair.")
     ] = None
@@ -74,6 +81,7 @@ class Testing:
         named = [name.strip() for name in self.measure.split(",")] if self.measure else []
         with mistakes_as_messages():
             options = dict(map(name_and_value, self.option or ()))
+            options |= {name: value for name in ("direction", "part") if (value := getattr(self, name))}
             return get_measures([*named, *own] or [default_measure(for_sets, given)], **options)
 
 

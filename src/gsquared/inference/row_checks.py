@@ -27,6 +27,7 @@ from gsquared.score_tests.terms import as_pvalue, log_mean_exp
 _CAUTION = 1.3
 _BETWEEN_WEIGHT = 0.35
 # Subjects' totals give a variance that needs no model, but a test with only as many rows as subjects.
+_SHORT_SUBJECT = 7  # rows, too few to fit a subject's memory
 _FEWEST_CLUSTERS, _PLENTY_OF_CLUSTERS, _LONG_SUBJECT = 5, 30, 25
 
 
@@ -114,10 +115,16 @@ class RowCheck:
         clustered = count >= _PLENTY_OF_CLUSTERS or (
             count >= _FEWEST_CLUSTERS and self._block.n_rows < _LONG_SUBJECT * count
         )
+        serial = bool(self._design.max_lag) or not clustered or self._block.n_rows >= _SHORT_SUBJECT * count
         shared = self._design.time if panel else None
         steps = self._design.series_of_rows(self._block.n_rows)[1]
         return Within(
-            self._groups, steps, shared_times=shared, clustered=clustered, max_lag=self._design.max_lag
+            self._groups,
+            steps,
+            serial,
+            shared_times=shared,
+            clustered=clustered,
+            max_lag=self._design.max_lag,
         )
 
     @lazy

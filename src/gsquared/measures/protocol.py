@@ -17,6 +17,7 @@ Prepared = TypeVar("Prepared")
 FeatureSet = Literal["value", "rank", "curves"]
 
 MOST_NAMED = 8
+ONE_WAY = "x_explains_y", "y_explains_x"
 # Further columns of a screen, each with its kind: float; the labels that its codes stand for; or, under a
 # name that starts with x or y, list, for MOST_NAMED positions in that set, padded with -1.
 ColumnKinds = dict[str, type | tuple[str, ...]]
@@ -163,6 +164,14 @@ class Measure(ABC, Generic[Prepared]):
         """An array for each of `explanations`, given what `describe` found and which pairs are related."""
         return {}
 
+    @property
+    def has_directions(self) -> bool:
+        return False
+
+    def one_way(self, block: Block, pairs: Pairs) -> tuple[Floats, Floats]:
+        """If it `has_directions`: how much x explains y, and y explains x, for a complete block's pairs."""
+        raise NotImplementedError
+
     # Given covariates.
 
     @property
@@ -170,7 +179,7 @@ class Measure(ABC, Generic[Prepared]):
         return False
 
     def describe_given(self, fit: PartialFit) -> dict[str, Any]:
-        """As `describe` does, and any of `explanations` too but the shape."""
+        """As `describe` does, with the ONE_WAY scores if it has them, and `explanations` but the shape."""
         raise NotImplementedError
 
     def shapes_given(self, block: Block, pairs: Pairs, described: Mapping[str, Any]) -> Codes:
@@ -181,6 +190,11 @@ class Measure(ABC, Generic[Prepared]):
 
     feature_set: ClassVar[FeatureSet] = "curves"
     known_null: ClassVar[str] = "formula"  # how a p-value from `known_pvalues` is reported
+
+    @property
+    def permutable(self) -> bool:
+        """False if it tests for less than independence, so that permuting the rows would be no test."""
+        return True
 
     def known_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
         """P-values from a null distribution that holds far into the tail. NaN asks for permutations."""

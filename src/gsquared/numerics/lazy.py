@@ -15,5 +15,5 @@ class lazy(Generic[Value]):
     def __get__(self, instance: Any, owner: type) -> Value:
         if instance is None:
             return self  # type: ignore[return-value]
-        value = instance.__dict__[self._function.__name__] = self._function(instance)
-        return value
+        # If two threads work it out at once, both get the first one's.
+        return instance.__dict__.setdefault(self._function.__name__, self._function(instance))

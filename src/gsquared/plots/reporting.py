@@ -15,7 +15,6 @@ from markupsafe import Markup
 from gsquared import __version__
 from gsquared.api import summary
 from gsquared.api.screens import PathLike, screen
-from gsquared.inference.corrections import DISCOVERY_LEVEL
 from gsquared.io.writing import atomic_path, check_output
 from gsquared.measures.shapes import SHAPES
 from gsquared.messages import Spelling, in_python, worded
@@ -190,7 +189,7 @@ def _table(result: ScreenResult) -> dict[str, Any]:
             "rows": [],
             "texts": [],
             "chosen": chose,
-            "level": DISCOVERY_LEVEL,
+            "level": result.options.family.alpha,
         }
     frame = result.frame_of(parts[0])
     first = ["x", "y", "shape", "lag", "n", "statistic", "r2", "nonlinearity", "pvalue", "qvalue"]
@@ -221,7 +220,7 @@ def _table(result: ScreenResult) -> dict[str, Any]:
         "rows": list(zip(*columns, strict=True)),
         "texts": [shortened(text, longest) for text in texts],
         "chosen": chose,
-        "level": DISCOVERY_LEVEL,
+        "level": result.options.family.alpha,
     }
 
 

@@ -18,6 +18,7 @@ from gsquared.score_tests.whitening import fit_autoregressions, whiten
 
 _SWEEPS = 3  # of removing subjects' and times' means in turn, which one sweep settles in a balanced panel
 _FEWEST_IN_STRETCH = 20
+_VANISHED = 1e-8
 
 
 class Comparison(ABC):
@@ -87,9 +88,10 @@ class Within(Comparison):
 
     def _regress_again(self, residuals: Floats, basis: Floats, rows: Ints, edges: Ints) -> float:
         """By generalised least squares. An ordinary fit to a series leaves some of the covariates' steps."""
+        self._demean(basis, rows)
+        basis = basis[:, np.einsum("ij,ij->j", basis, basis) > _VANISHED]
         if not (count := basis.shape[1]):
             return 0
-        self._demean(basis, rows)
         if self.serial:
             own = fit_autoregressions(residuals, edges)[:, :1]
             shared = own.repeat(N_FEATURES, axis=1)
@@ -102,7 +104,6 @@ class Within(Comparison):
         with one_blas_thread():
             refitted.extend(basis)
             refitted.residuals(residuals)
-        residuals /= np.sqrt(np.mean(residuals[:, 0] ** 2)) or 1
         return refitted.size - 1
 
     @property

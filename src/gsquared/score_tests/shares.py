@@ -16,6 +16,7 @@ from gsquared.numerics.simd import (
     minimum,
     splat,
     store,
+    where_less,
 )
 from gsquared.score_tests.features import N_FEATURES
 
@@ -84,14 +85,12 @@ def _correlate(
     found: Floats,
 ) -> None:
     """For each feature of x: its slope, its correlation, that squared, and that with the residual's size."""
-    zero, one, n_features = splat(np.float32(0)), np.float32(1), min(values.shape[1], N_FEATURES)
+    zero, n_features = splat(np.float32(0)), min(values.shape[1], N_FEATURES)
     shared, residual = scratch[0], scratch[1]
     for pair in range(len(xs)):
         x, y, shift, count = values[xs[pair]], values[ys[pair]], shifts[pair], zero
         for at in range(start, stop, SINGLE_LANES):
-            both = minimum(
-                absolute(load(x[0], at) * np.float32(1e15) * load(y[0], at + shift)) * np.float32(1e15), one
-            )
+            both = where_less(0, absolute(load(x[0], at) * load(y[0], at + shift)), 1, 0)
             store(shared, at, both)
             store(residual, at, load(y[0], at + shift) * both)
             count += both
@@ -105,7 +104,8 @@ def _correlate(
                     feature = load(x[k], at) * load(shared, at)
                     cross += feature * load(y[response], at + shift)
                     x_squares += feature * feature
-                if (length := lane_sum(x_squares)) > 0 and lane_sum(y_squares) > 0:
+                length = lane_sum(x_squares)
+                if length * lane_sum(y_squares) > 0:
                     correlation = lane_sum(cross) / (length * lane_sum(y_squares)) ** 0.5
                     found[pair, 2, k] += correlation * correlation / responses[ys[pair]]
                     if not response:

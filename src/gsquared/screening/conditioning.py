@@ -30,6 +30,15 @@ def is_conditional(measure: Measure, dataset: Dataset) -> bool:
 
 def check_measure(measure: Measure, dataset: Dataset, testing: NullOptions | None) -> None:
     """Refuse what the measure cannot do with these sets and covariates."""
+    if (
+        not measure.permutable
+        and testing
+        and (testing.n_resamples or testing.block_size or dataset.design.strata is not None)
+    ):
+        unused = Option(
+            "n_resamples" if testing.n_resamples else "block_size" if testing.block_size else "strata"
+        )
+        raise InputError("Permutations are no test of the mean alone. Leave out ", unused, ".")
     if dataset.design.covariates is None:
         dataset.check_sets(measure)
     elif not measure.has_conditional_form:

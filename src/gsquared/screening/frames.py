@@ -6,11 +6,16 @@ import numpy as np
 import polars as pl
 
 from gsquared.dataset.dataset import Dataset
+from gsquared.dataset.variables import named_class
 from gsquared.inference.pvalues import METHODS
+from gsquared.measures.protocol import ONE_WAY
+from gsquared.measures.shapes import NONE
 from gsquared.numerics.arrays import Floats
+from gsquared.screening.explaining import named_classes
 from gsquared.screening.options import ScreenOptions
 from gsquared.screening.pair_scores import PAIRWISE, REMARKS, PairScores, remarks_in_words
 from gsquared.tables.names import unique_names
+from gsquared.tables.table import Column, Kind
 
 
 def statistic_of(place: int) -> str:
@@ -40,8 +45,10 @@ def as_frame(dataset: Dataset, options: ScreenOptions, scores: PairScores) -> pl
             columns[name] = labels(values, kind) if isinstance(kind, tuple) else _numbers(values)
         elif dataset.block.has_sets:
             columns[name] = _member_names(dataset, scores.x if name[0] == "x" else scores.y, values)
-    if PAIRWISE in scores.details:
-        columns[PAIRWISE] = _numbers(scores.details[PAIRWISE])
+    if "shape" in columns and any(_two_classes(column) for column in dataset.columns):
+        columns["classes"] = _classes(dataset, scores)
+    extras = PAIRWISE, *ONE_WAY * (dataset.target is not None)
+    columns |= {name: _numbers(scores.details[name]) for name in extras if name in scores.details}
     if dataset.design.max_lag:
         columns["lag"] = pl.Series(scores.lag.astype(np.int64)).scatter(np.flatnonzero(failed), None)
     if options.testing:
@@ -61,6 +68,21 @@ def _notes(dataset: Dataset, scores: PairScores) -> pl.Series:
         for reason, culprit in zip(scores.reason[failed], scores.culprit[failed].tolist(), strict=True)
     ]
     return _lookup(list(notes), codes)
+
+
+def _two_classes(column: Column) -> bool:
+    return column.kind is Kind.BOOLEAN or len(column.labels) == 2
+
+
+def _classes(dataset: Dataset, scores: PairScores) -> pl.Series:
+    labelled = np.array(
+        [named_class(dataset.columns_of(v)[0]) is not None for v in range(dataset.block.size)]
+    )
+    shapes, codes = scores.details["shape"], np.zeros(len(scores), np.int64)
+    which = np.flatnonzero((labelled[scores.x] | labelled[scores.y]) & (shapes != NONE))
+    codes[which] = np.arange(len(which)) + 1
+    pairs = zip(scores.x[which].tolist(), scores.y[which].tolist(), shapes[which].tolist(), strict=True)
+    return _lookup([None, *(named_classes(dataset, *pair) for pair in pairs)], codes)
 
 
 def _member_names(dataset: Dataset, variables: np.ndarray, positions: np.ndarray) -> pl.Series:

@@ -13,8 +13,9 @@ from gsquared.numerics.arrays import Codes, Flags, Floats, Ints, Rows
 from gsquared.screening.tiles import bundles
 
 # What may be said of a scored pair. Each is a bit of its `remarks`.
-COPIES, GROUPS, REVERSED = 1, 2, 4
+COPIES, GROUPS, REVERSED, THIN = 1, 2, 4, 8
 REMARKS = {
+    THIN: "thin evidence: it rests on a few rows",
     COPIES: "copied rows count once",
     GROUPS: "rows that share a value were tested as a group",
     REVERSED: "the direction reverses: without the covariates it runs the other way",

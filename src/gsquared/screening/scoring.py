@@ -16,15 +16,16 @@ from gsquared.inference.options import NullOptions
 from gsquared.inference.pvalues import SCORE_TEST, pvalues
 from gsquared.inference.row_checks import RowCheck, tied_groups_pvalue
 from gsquared.measures.block import Block, Pairs
-from gsquared.measures.protocol import ColumnKinds, Measure
+from gsquared.measures.protocol import ONE_WAY, ColumnKinds, Measure
 from gsquared.measures.stepping import in_steps
 from gsquared.measures.stratified import Stratified
 from gsquared.measures.usability import NO_VALUE, objections, size_objection
 from gsquared.numerics.arrays import Floats, Ints, Rows
 from gsquared.numerics.groups import codes_of
 from gsquared.screening.conditioning import is_conditional, needs_permutations, score_given
-from gsquared.screening.pair_scores import COPIES, GROUPS, PARTIAL_CORRELATION, PairScores
+from gsquared.screening.pair_scores import COPIES, GROUPS, PARTIAL_CORRELATION, THIN, PairScores
 
+_THIN_ROWS = 8
 _SUSPECT = 0.1  # a larger p-value is too large to need a check for groups
 
 
@@ -69,7 +70,11 @@ def _detail_kinds(measure: Measure, conditional: bool) -> ColumnKinds:
     if not conditional:
         return measure.details
     parts = {name: kind for name, kind in measure.explanations.items() if name != "shape"}
-    return measure.details | parts | {PARTIAL_CORRELATION: float}
+    return (
+        measure.details
+        | parts
+        | dict.fromkeys([PARTIAL_CORRELATION, *ONE_WAY * measure.has_directions], float)
+    )
 
 
 def _score_batches(job: Job, dataset: Dataset, scores: PairScores, checked: Floats) -> None:
@@ -85,9 +90,11 @@ def _score_batches(job: Job, dataset: Dataset, scores: PairScores, checked: Floa
             own = replace(
                 job, measure=Stratified(job.measure, strata if batch.kept is None else strata[batch.kept])
             )
+        if null:
+            _mark_thin(usable, scores)
         _score_batch(own, usable, null and null.on_rows(batch.kept), scores)
         if batch.copies:
-            scores.remarks[batch.positions] = COPIES
+            scores.remarks[batch.positions] |= COPIES
         elif null and not design.independent and design.subject is None and strata is None:
             _check_tied_groups(job.measure, dataset, usable, scores, checked)
 
@@ -100,6 +107,7 @@ def _score_conditionally(job: Job, dataset: Dataset, scores: PairScores) -> None
         scores.n[batch.positions] = batch.block.n_rows
         if kept := _without_unusable(job.measure, batch, scores):
             usable[kept.positions] = True
+            _mark_thin(kept, scores)
     if not usable.any():
         return
     if job.either_way:
@@ -124,6 +132,14 @@ def _score_conditionally(job: Job, dataset: Dataset, scores: PairScores) -> None
         scores.set_tests(permuted, within)
 
 
+def _mark_thin(batch: Batch, scores: PairScores) -> None:
+    """A pair's evidence is in the rows that differ from each column's commonest value."""
+    block = batch.block
+    if block.ties.largest.max() > block.n_rows - _THIN_ROWS:
+        thin = np.minimum.reduceat(block.ties.largest, block.starts[:-1]) > block.n_rows - _THIN_ROWS
+        scores.remarks[_positions(batch, scores)[thin[batch.pairs.x] | thin[batch.pairs.y]]] |= THIN
+
+
 def _check_tied_groups(
     measure: Measure, dataset: Dataset, batch: Batch, scores: PairScores, checked: Floats
 ) -> None:
@@ -138,7 +154,7 @@ def _check_tied_groups(
         checked[positions[place]] = tied_groups_pvalue(
             pair, codes_of(block.values[grouping[place]]), measure.feature_set
         )
-        scores.remarks[positions[place]] = GROUPS
+        scores.remarks[positions[place]] |= GROUPS
 
 
 def _apply_checks(scores: PairScores, checked: Floats) -> None:

@@ -15,7 +15,7 @@ from gsquared.io.writing import atomic_path, write_table
 from gsquared.messages import Option
 from gsquared.screening.conditioning import check_measure
 from gsquared.screening.driver import scored_tiles
-from gsquared.screening.explaining import explained, with_pairwise
+from gsquared.screening.explaining import explained, with_one_way, with_pairwise
 from gsquared.screening.frames import as_frame, statistic_of
 from gsquared.screening.options import Destinations, ScreenOptions
 from gsquared.screening.overview import Overview
@@ -98,12 +98,16 @@ class _Screen:
 
     def _completed(self, scores: PairScores) -> PairScores:
         """With every column that the user will see."""
-        scores = self._explained(scores)
-        scores = (
-            with_pairwise(self.options.measure, self.dataset, scores, self.options.family.alpha, self.runner)
-            if self.options.explain
-            else scores
+        measure, dataset, alpha, scores = (
+            self.options.measure,
+            self.dataset,
+            self.options.family.alpha,
+            self._explained(scores),
         )
+        if self.options.explain:
+            scores = with_pairwise(measure, dataset, scores, alpha, self.runner)
+            if dataset.target is not None and self.options.testing:
+                scores = with_one_way(measure, dataset, scores, alpha, self.runner)
         others = {
             statistic_of(place): self.runner.statistics(other, self.dataset, scores.pairs, scores.lag)
             for place, other in enumerate(self.options.measures[1:], 1)

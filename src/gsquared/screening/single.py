@@ -21,14 +21,22 @@ from gsquared.inference.options import MAX_RESAMPLES, NullOptions
 from gsquared.inference.permutation import simulate
 from gsquared.inference.row_checks import RowCheck
 from gsquared.measures.block import THE_PAIR, Block
-from gsquared.measures.protocol import ColumnKinds, Measure
+from gsquared.measures.protocol import ONE_WAY, ColumnKinds, Measure
 from gsquared.numerics.arrays import Floats
 from gsquared.numerics.groups import codes_of
 from gsquared.numerics.lazy import lazy
 from gsquared.screening.conditioning import check_measure, is_conditional
 from gsquared.screening.executors import Executor, Threads
-from gsquared.screening.explaining import explain_pairs, with_pairwise
-from gsquared.screening.pair_scores import COPIES, GROUPS, PAIRWISE, REMARKS, REVERSED, PairScores
+from gsquared.screening.explaining import explain_pairs, named_classes, with_one_way, with_pairwise
+from gsquared.screening.pair_scores import (
+    COPIES,
+    GROUPS,
+    PAIRWISE,
+    REVERSED,
+    THIN,
+    PairScores,
+    remarks_in_words,
+)
 from gsquared.screening.runner import Runner
 from gsquared.screening.scoring import Job, score_pairs
 from gsquared.screening.validation import validate_measure
@@ -64,7 +72,7 @@ class PairTest:
         if self._checked:
             return self.dataset.rows_in_words
         return {COPIES: "copies, counted once", GROUPS: "groups that share a value"}.get(
-            self.scores.remarks[0], "independent"
+            self.scores.remarks[0] & (COPIES | GROUPS), "independent"
         )
 
     @property
@@ -78,15 +86,21 @@ class PairTest:
     def explanations(self) -> dict[str, Any]:
         scores = replace(self.scores, qvalue=self.scores.pvalue)
         found = explain_pairs(self.dataset, (self.measure, scores, DISCOVERY_LEVEL))
-        pairwise = self._with_pairwise.details.get(PAIRWISE)
-        return self._in_words(self.measure.explanations, found) | (
-            {} if pairwise is None else {PAIRWISE: float(pairwise[0])}
+        found |= (
+            with_one_way(self.measure, self.dataset, scores, 1, Runner(Threads(1))).details
+            | self._with_pairwise.details
         )
+        extra: ColumnKinds = {name: float for name in (*ONE_WAY, PAIRWISE) if name in found}
+        words = self._in_words(self.measure.explanations | extra, found)
+        classes = "shape" in found and named_classes(self.dataset, 0, 1, found["shape"][0])
+        return words | ({"classes": classes} if classes else {})
 
     @property
     def note(self) -> str | None:
         related = self.scores.pvalue[0] <= DISCOVERY_LEVEL and is_conditional(self.measure, self.dataset)
-        return REMARKS[REVERSED] if related and self._with_pairwise.remarks[0] & REVERSED else None
+        return remarks_in_words(
+            int((self._with_pairwise if related else self.scores).remarks[0]) & (REVERSED | THIN)
+        )
 
     @lazy
     def _with_pairwise(self) -> PairScores:
@@ -152,7 +166,7 @@ class PairTest:
     @lazy
     def _permutable(self) -> tuple[Dataset, PermutationNull]:
         pair = self.scored
-        if self.scores.remarks[0] == GROUPS:
+        if self.scores.remarks[0] & GROUPS:
             group = codes_of(pair.block.values[grouping_variables(pair.block, THE_PAIR)[0]])
             pair = replace(pair, design=replace(pair.design, subject=group)).on_rows(
                 group.argsort(kind="stable")
