@@ -60,7 +60,7 @@ def given_real(screens=10):
             .predict(numbers)
         )
         noise, z = (table[response] - mean).to_numpy(), pl.from_pandas(table[names])
-        frames = (screened(mean + noise * rng.choice([-1, 1], (60, len(z))), z) for _ in range(int(screens)))
+        frames = (screened(mean + rng.choice(noise, (60, len(z))), z) for _ in range(int(screens)))
         row(source[1], ", ".join(names), shares_below(frames))
 
 

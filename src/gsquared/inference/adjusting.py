@@ -13,7 +13,13 @@ from gsquared.numerics.lazy import lazy
 from gsquared.score_tests.adjusted import AdjustedColumns
 from gsquared.score_tests.comparisons import Comparison
 from gsquared.score_tests.covariates import Covariates
-from gsquared.score_tests.features import N_FEATURES, Features, block_features, use_steadiest_scale
+from gsquared.score_tests.features import (
+    N_FEATURES,
+    Features,
+    block_features,
+    use_steadiest_scale,
+    use_values_if_normal,
+)
 
 _MOST_BYTES_HELD = 1.5e9
 _DISCRETE_SHARE = 0.25  # of the rows, that one value holds
@@ -59,9 +65,20 @@ class Adjuster:
         columns, crossed = self.columns(comparison, crossed)
         return mean_over_columns(columns.log_evidence(crossed), firsts)
 
-    def _features(self, serial: bool, column: int) -> Features:
+    def unadjusted(self, column: int) -> Features:
         block = self._dataset.block
         features = block_features(block, column, self._feature_set)
+        if (
+            self.covariates
+            and self._feature_set == "curves"
+            and not block.categorical[column]
+            and len(features.rows)
+        ):
+            use_values_if_normal(features.values, block.values[column, features.rows])
+        return features
+
+    def _features(self, serial: bool, column: int) -> Features:
+        block, features = self._dataset.block, self.unadjusted(column)
         values = block.values[column, features.rows]
         steps_matter = (
             serial and self._feature_set == "curves" and self._dataset.diagnosis.structure is Structure.SERIES

@@ -12,7 +12,7 @@ from gsquared.measures.protocol import FeatureSet, PartialFit
 from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
 from gsquared.score_tests.adjusted import AdjustedColumns
 from gsquared.score_tests.conditional import Given
-from gsquared.score_tests.features import N_FEATURES, block_features
+from gsquared.score_tests.features import N_FEATURES
 from gsquared.score_tests.levels import level_effects
 from gsquared.score_tests.shares import Shares, shares
 from gsquared.score_tests.terms import as_pvalue
@@ -97,7 +97,7 @@ class ConditionalTest:
             zip(pairs.x.tolist(), *local, lags.tolist(), strict=True)
         ):
             if x not in features:
-                features = {x: block_features(self._block, x, self._feature_set)}
+                features = {x: self._adjuster.unadjusted(x)}
             raw = features[x]
             position = self._given.layout.position[raw.rows]
             y, adjusted = (

@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,11 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from PIL import Image
 
-from gsquared.dataset.batches import as_scored
+from gsquared.dataset.dataset import ONE_PAIR
 from gsquared.measures.g2.measure import G2
 from gsquared.plots.clustered import clustered_order, colour_scale
 from gsquared.plots.scales import Scale
-from gsquared.plots.scatter import draw_pair, slice_pair
+from gsquared.plots.scatter import draw_pair, slice_scored
 from gsquared.plots.style import axes_for
 from gsquared.screening.result import ScreenResult
 from gsquared.screening.runner import Runner
@@ -39,10 +39,10 @@ def can_draw(result: ScreenResult, x: int, y: int) -> bool:
 
 
 def pair_picture(result: ScreenResult, x: int, y: int, lag: int) -> Picture:
-    pair, measure = as_scored(result.dataset.take(np.array([x, y])), lag), result.options.measure
-    if sampled := pair.n_rows > _MOST_ROWS:
+    pair, measure = result.dataset.take(np.array([x, y])), result.options.measure
+    if sampled := pair.n_rows > _MOST_ROWS and not lag:
         pair = pair.on_rows(np.random.default_rng(0).permutation(pair.n_rows) < _MOST_ROWS)
-    sliced = slice_pair(pair, measure if isinstance(measure, G2) else G2())
+    sliced = slice_scored(replace(pair, whole=ONE_PAIR), measure if isinstance(measure, G2) else G2(), lag)
     figure = Figure(_INCHES, _DOTS_PER_INCH, facecolor="white")
     figure.set_layout_engine("none")
     canvas, ax = FigureCanvasAgg(figure), axes_for(figure.add_axes((0.16, 0.13, 0.78, 0.84)))

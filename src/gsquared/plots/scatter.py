@@ -1,6 +1,6 @@
 """One pair: its points, and the slices that G-squared fitted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -10,13 +10,18 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 
 from gsquared.api.inputs import complete_pair, why_undefined
+from gsquared.dataset.batches import as_scored
+from gsquared.dataset.building import pair_dataset
 from gsquared.dataset.dataset import Dataset
+from gsquared.dataset.options import RowOptions
 from gsquared.measures.block import THE_PAIR
 from gsquared.measures.g2.measure import G2
 from gsquared.numerics.arrays import Floats, Ints
 from gsquared.numerics.lines import line_in_units
 from gsquared.plots.scales import Scale, ScaleName, by_mean_of, choose_scale
 from gsquared.plots.style import FIT, GUIDE, POINTS, axes_for, name_axes, room, set_title
+from gsquared.screening.conditioning import check_measure, is_conditional
+from gsquared.screening.residuals import partial_residual_pair
 
 _MOST_DOTS = 5000  # more rows than this are shown as a density
 _MOST_MARKED = 10  # with more slices than this, marks between them would hide the points
@@ -34,12 +39,16 @@ class Sliced:
     caption: str
 
 
-def pair(x: Any, y: Any, *, scale: ScaleName = "auto", ax: Axes | None = None, **options: Any) -> Axes:
+def pair(
+    x: Any, y: Any, *, given: Any = None, scale: ScaleName = "auto", ax: Axes | None = None, **options: Any
+) -> Axes:
     """Plot two variables with G-squared's slices: a line in each, and a band of one standard deviation.
 
     Parameters
     ----------
     x, y : list, array, or pandas, Polars or Arrow column
+    given : column or columns, optional
+        Covariates. The plot then shows y's partial residual: what they leave of it, in normal scores.
     scale : {"auto", "linear", "rank"}
         "auto" gives a column that would crowd into a corner a log or rank scale, and says so on its axis.
         The lines are fitted to the points as drawn.
@@ -51,13 +60,28 @@ def pair(x: Any, y: Any, *, scale: ScaleName = "auto", ax: Axes | None = None, *
     -------
     matplotlib.axes.Axes
     """
-    measure, observed = G2(**options), complete_pair(x, y)
-    sliced = slice_pair(observed, measure, scale)
-    ax = axes_for(ax)
+    observed = complete_pair(x, y) if given is None else pair_dataset(x, y, RowOptions(given=given))
+    sliced = slice_scored(observed, G2(**options), 0, scale)
+    return draw_titled(axes_for(ax), sliced)
+
+
+def draw_titled(ax: Axes, sliced: Sliced) -> Axes:
     draw_pair(ax, sliced)
     name_axes(ax, sliced.scales[0].label, sliced.scales[1].label)
     set_title(ax, sliced.caption)
     return ax
+
+
+def slice_scored(pair: Dataset, measure: G2, lag: int, scale: ScaleName = "auto") -> Sliced:
+    """A dataset of two as it is scored: at its lag, and given its covariates."""
+    if pair.design.covariates is not None:
+        check_measure(measure, pair, None)
+    if not is_conditional(measure, pair):
+        return slice_pair(as_scored(pair, lag), measure, scale)
+    residual, scores = partial_residual_pair(pair if lag else pair.complete(), measure, lag)
+    sliced = slice_pair(residual, replace(measure, direction="y|x"), scale)
+    statistic, r2 = scores.statistic[0], scores.details["r2"][0]
+    return replace(sliced, caption=f"G² = {statistic:.2f},  r² = {r2:.2f},  n = {scores.n[0]:,}")
 
 
 def slice_pair(observed: Dataset, measure: G2, scale: ScaleName = "auto") -> Sliced:

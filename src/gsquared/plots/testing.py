@@ -13,7 +13,8 @@ from gsquared.measures.g2.measure import G2
 from gsquared.measures.protocol import Measure
 from gsquared.plots.fits import null_distribution, transforms
 from gsquared.plots.lag_search import lags
-from gsquared.plots.scatter import pair
+from gsquared.plots.scatter import draw_titled, pair, slice_scored
+from gsquared.plots.style import axes_for
 from gsquared.tables.table import Table
 
 _MOST_PREDICTORS = 9
@@ -37,11 +38,11 @@ def save_test(path: Path, x: Table, y: Table, measure: Measure, result: Independ
     axes = [figure.add_subplot(down, across, place + 1) for place in range(count)]
     if fit:
         transforms(fit, x, y, ax=axes)
+    elif single and result._tested:
+        drawn = measure if isinstance(measure, G2) else G2()
+        draw_titled(axes_for(axes[0]), slice_scored(result._tested.dataset, drawn, result.lag or 0))
     elif single:
-        if result._tested:
-            scored = result._tested.scored
-            x, y = (Table(scored.columns_of(side), scored.block.variable(side)) for side in (0, 1))
-        pair(x, y, ax=axes[0], **vars(measure) if isinstance(measure, G2) else {})
+        pair(x, y, ax=axes[0])
     if tested:
         searched = result._tested and result.lag is not None and result._tested.pvalues_by_lag() is not None
         (lags if searched else null_distribution)(result, ax=axes[-1])

@@ -18,6 +18,7 @@ from gsquared.score_tests.whitening import fit_autoregressions, whiten
 
 _SWEEPS = 3  # of removing subjects' and times' means in turn, which one sweep settles in a balanced panel
 _FEWEST_IN_STRETCH = 20
+_SMOOTH_FEATURES = 2
 _VANISHED = 1e-8
 
 
@@ -67,7 +68,7 @@ class Within(Comparison):
         stretch = self.subject[rows]
         edges, used = edges_of(stretch), self._demean(features, rows)
         if column.basis is not None:
-            used += self._regress_again(features, column.basis.columns(), rows, edges)
+            used += self._regress_again(column, column.basis.columns(), edges)
         if self.serial:
             orthonormalise(features, len(rows))
             whiten(features, edges, fit_autoregressions(features, edges))
@@ -86,8 +87,9 @@ class Within(Comparison):
                 used = remove_group_means(columns, self.shared_times[rows]) - 1
         return used
 
-    def _regress_again(self, residuals: Floats, basis: Floats, rows: Ints, edges: Ints) -> float:
+    def _regress_again(self, column: Features, basis: Floats, edges: Ints) -> float:
         """By generalised least squares. An ordinary fit to a series leaves some of the covariates' steps."""
+        residuals, rows = column.values, column.rows
         self._demean(basis, rows)
         basis = basis[:, np.einsum("ij,ij->j", basis, basis) > _VANISHED]
         if not (count := basis.shape[1]):
@@ -95,11 +97,18 @@ class Within(Comparison):
         if self.serial:
             own = fit_autoregressions(residuals, edges)[:, :1]
             shared = own.repeat(N_FEATURES, axis=1)
+            assert column.basis is not None and column.unadjusted is not None
+            before = np.vstack([np.zeros((1, N_FEATURES)), column.unadjusted[:-1]])
             parts = np.hsplit(np.pad(basis, ((0, 0), (0, -count % N_FEATURES))), -(-count // N_FEATURES))
             parts = [part.copy() for part in parts]
             for part in residuals, *parts:
                 whiten(part, edges, shared)
             basis = np.hstack(parts)
+            # How far a covariate's step moves a curved feature depends on where the column stood. That can
+            # be fitted for the smoothest features, and the others are dropped.
+            steps = basis[:, : min(column.basis.blocks[0].shape[1], len(rows) // 60 + 1)]
+            basis = np.hstack([basis, (steps[:, :, None] * before[:, None, :]).reshape(len(rows), -1)])
+            residuals[:, _SMOOTH_FEATURES:] = 0
         refitted = Basis(len(rows))
         with one_blas_thread():
             refitted.extend(basis)
@@ -156,7 +165,16 @@ class Between(Comparison):
             basis = Basis(len(groups))
             with one_blas_thread():
                 basis.extend(group_means(column.basis.blocks[0], group)[0][groups])
-        return self._of_means.adjust(Features(means[groups], groups, basis=basis))
+        return self._of_means.adjust(
+            Features(
+                means[groups],
+                groups,
+                basis=basis,
+                unadjusted=None
+                if column.unadjusted is None
+                else group_means(column.unadjusted, group)[0][groups],
+            )
+        )
 
     @property
     def guard_shape(self) -> tuple[int, int]:

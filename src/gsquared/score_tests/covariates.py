@@ -10,20 +10,26 @@ from gsquared.numerics.arrays import Floats, Ints
 from gsquared.numerics.blas import one_blas_thread
 from gsquared.numerics.groups import codes_of
 from gsquared.numerics.lazy import lazy
-from gsquared.score_tests.features import Features, column_features, features_of, standardised
-from gsquared.score_tests.ladders import LARGE_GAIN, Curves, Ladder, Products
+from gsquared.score_tests.features import (
+    Features,
+    column_features,
+    standardised,
+    use_values_if_normal,
+)
+from gsquared.score_tests.ladders import Curves, IndexCurves, Ladder, Products
 from gsquared.score_tests.projection import Basis
 
 _MOST_INDICATORS = 32  # the category with the most levels is absorbed if it has more than this
-_JUDGED_FEATURES = 3
+_JUDGED_FEATURES = 5
 # Shares of a column's variance that are left: exactly none; none but for rounding, on its own scale; none
 # but for the basis's error; and little enough to look for a formula.
 _EXACT, _ROUNDED, _NOTHING_LEFT, _SUSPECT = 1e-8, 1e-5, 1e-3, 0.1
-_SWEEPS, _SETTLED_TERMS = 3, 7
+_HEAVY_TAILS = 5  # kurtosis
+_SWEEPS = 3
 _ROWS_PER_TERM = 2
 _MOST_TERMS = 400
 _MOST_IN_PRODUCTS, _MOST_MODIFIERS = 24, 6
-_ENOUGH, _PLENTY = 8, 45  # rows for each number, from which its value, and its curvature, are always terms
+_ENOUGH, _PLENTY = 8, 25  # rows for each number, from which its value, and its curvature, are always terms
 
 
 class Covariates:
@@ -32,6 +38,8 @@ class Covariates:
     def __init__(self, block: Block, feature_set: FeatureSet) -> None:
         self._block, self._feature_set = block, feature_set
         self._features = [column_features(*column, feature_set) for column in zip(*block.sorted, strict=True)]
+        for number in np.flatnonzero(~block.categorical) if feature_set == "curves" else ():
+            use_values_if_normal(self._features[number], block.values[number])
 
     def regress(self, column: Features, values: Floats, categorical: bool) -> Features:
         """The column with its features' residuals. `values` are its own, on its rows."""
@@ -40,29 +48,41 @@ class Covariates:
         with one_blas_thread():
             basis = (self._whole_base if complete else self._base(rows)).copy()
             residuals = basis.residuals(features.copy())
+            used = basis.size
             if self._feature_set == "curves":
-                self._choose_terms(features[:, 0], basis, residuals, rows)
+                used = self._choose_terms(features[:, 0], basis, residuals, rows)
             left = np.einsum("ij,ij->j", residuals, residuals) / len(values)
             determined = self._determines(values, rows, left.max() if categorical else left[0], categorical)
-        return column._replace(values=residuals, basis=basis, used=basis.size, determined=determined)
+        return column._replace(
+            values=residuals, basis=basis, unadjusted=features, used=used, determined=determined
+        )
 
-    def _choose_terms(self, first: Floats, basis: Basis, residuals: Floats, rows: Ints | slice) -> None:
-        held = dict.fromkeys(self._curves + self._products, 0)
-        for _ in range(_SWEEPS):
+    def _choose_terms(self, first: Floats, basis: Basis, residuals: Floats, rows: Ints | slice) -> float:
+        """Return the degrees of freedom that the first feature used.
+
+        It carries most of the power, so it gets only the terms that it needs. The others then get more.
+        """
+        held: dict[Ladder, int] = dict.fromkeys([*self._curves, *self._products], 0)
+        if jumps := [jump for curves in self._curves if (jump := curves.jump(residuals, rows)) is not None]:
+            block = basis.extend(np.hstack(jumps))
+            residuals -= block @ (block.T @ residuals)
+
+        def sweep(judged: slice) -> bool:
             before = basis.size
             # A curve of the column's own fitted value is a curve of a weighted sum of the covariates.
             if len(self._features) > 1 and np.ptp(fitted := (first - residuals[:, 0]).round(9)):
-                _climb(
-                    {Curves(fitted, features_of(fitted)[:, 0], fitted[:, None]): 0},
-                    basis,
-                    residuals,
-                    slice(None),
-                )
-            after_index = basis.size
+                _climb({IndexCurves(fitted): 0}, basis, residuals, judged, slice(None))
             for ladders in self._curves, self._products:
-                held |= _climb({ladder: held[ladder] for ladder in ladders}, basis, residuals, rows)
-            if basis.size == after_index and basis.size - before < _SETTLED_TERMS:
+                held.update(_climb({each: held[each] for each in ladders}, basis, residuals, judged, rows))
+            return basis.size > before
+
+        for _ in range(_SWEEPS):
+            if not sweep(slice(0, 1)):
                 break
+        used = basis.size
+        if residuals[:, 1].any() and sweep(slice(1, _JUDGED_FEATURES)):
+            sweep(slice(1, _JUDGED_FEATURES))
+        return used
 
     def _determines(self, values: Floats, rows: Ints | slice, left: float, categorical: bool) -> bool:
         """Whether all that is left is the basis's own error, which two such columns would share."""
@@ -119,18 +139,20 @@ class Covariates:
 
     @lazy
     def _own_terms(self) -> dict[int, Floats]:
-        """What every basis has of each number: its score and, given the rows, its value and squared score."""
+        """What every basis has of each number: its score and, given the rows, its value and a square."""
         numbers = np.flatnonzero(~self._block.categorical).tolist()
         rows_each = self._block.n_rows / max(len(numbers), 1) * (self._feature_set == "curves")
         count = 1 + (rows_each >= _ENOUGH) + (rows_each >= _PLENTY)
-        scores = {number: self._features[number][:, 0] for number in numbers}
-        return {
-            number: np.column_stack([score, standardised(self._block.values[number]), score**2][:count])
-            for number, score in scores.items()
-        }
+
+        def terms(number: int) -> Floats:
+            score, value = self._features[number][:, 0], standardised(self._block.values[number])
+            curved = value if np.mean((value * value) ** 2) < _HEAVY_TAILS else score
+            return np.column_stack([score, value, curved**2][:count])
+
+        return {number: terms(number) for number in numbers}
 
     @lazy
-    def _curves(self) -> list[Ladder]:
+    def _curves(self) -> list[Curves]:
         block = self._block
         numbers = np.flatnonzero(~block.categorical & (block.ties.distinct > 2)).tolist()
         return [
@@ -143,11 +165,18 @@ class Covariates:
         return [Products(*two) for two in combinations(self._features[:_MOST_IN_PRODUCTS], 2)]
 
 
-def _climb(held: dict[Ladder, int], basis: Basis, residuals: Floats, rows: Ints | slice) -> dict[Ladder, int]:
-    """Add the rungs that are worth having, and update the residuals. Return the terms held of each."""
-    judged = np.ascontiguousarray(residuals[:, :_JUDGED_FEATURES])
-    squares, freedom = np.einsum("ij,ij->j", judged, judged) + 1e-6 * len(judged), len(judged) - basis.size
-    best = {each: each.best_rung(each.explained(judged, rows), squares, freedom, held[each]) for each in held}
+def _climb(
+    held: dict[Ladder, int], basis: Basis, residuals: Floats, by: slice, rows: Ints | slice
+) -> dict[Ladder, int]:
+    """Add the rungs that the features `by` need, and update them and those after. Return the terms held."""
+    if not held:
+        return held
+    judged = np.ascontiguousarray(residuals[:, by])
+    squares, freedom = (
+        np.einsum("ij,ij->j", judged, judged) + 1e-6 * len(judged),
+        max(len(judged) - basis.size, 1),
+    )
+    best = {each: each.best_rung(judged, rows, squares, freedom, held[each]) for each in held}
     room, blocks = (
         min(len(judged) / _ROWS_PER_TERM, _MOST_TERMS) - sum(block.shape[1] for block in basis.blocks),
         [],
@@ -155,10 +184,8 @@ def _climb(held: dict[Ladder, int], basis: Basis, residuals: Floats, rows: Ints 
     for ladder in sorted(best, key=lambda each: -best[each][1]):
         if (stop := min(best[ladder][0], held[ladder] + int(min(room, freedom / 2)))) > held[ladder]:
             blocks.append(ladder.terms(held[ladder], stop, rows))
-            if best[ladder][1] > LARGE_GAIN and (jump := ladder.jump(judged, rows)) is not None:
-                blocks.append(jump)
             room, held[ladder] = room - (stop - held[ladder]), stop
     if blocks:
-        block = basis.extend(np.hstack(blocks))
-        residuals -= block @ (block.T @ residuals)
+        block = basis.extend(blocks[0] if len(blocks) == 1 else np.hstack(blocks))
+        residuals[:, by.start :] -= block @ (block.T @ residuals[:, by.start :])
     return held

@@ -16,6 +16,7 @@ from gsquared.score_tests.projection import Basis
 
 N_FEATURES = DOUBLE_LANES
 _KNOTS = 4096
+_FEW_ROWS, _NEARLY_NORMAL = 80, 0.97
 _JUDGED_ROWS, _CLEARLY = 4000, 0.7
 _VANISHED = 1e-8  # of a feature's variance
 
@@ -27,6 +28,7 @@ class Features(NamedTuple):
     rows: Ints
     used: float = 0  # degrees of freedom
     basis: Basis | None = None  # of the covariates, which have been regressed out
+    unadjusted: Floats | None = None  # the values before that
     determined: bool = False  # by them
     discrete: bool = False
     variances: Floats | None = None  # of the values, as the covariates predict them
@@ -86,6 +88,15 @@ def use_steadiest_scale(features: Floats, values: Floats) -> None:
     kurtosis[0] *= _CLEARLY
     if best := int(kurtosis.argmin()):
         features[:, 0] = (scales[best] - scales[best].mean()) / scales[best].std()
+
+
+def use_values_if_normal(features: Floats, values: Floats) -> None:
+    """On few rows, ranks add noise that matters once covariates have explained the rest."""
+    if (
+        len(values) <= _FEW_ROWS
+        and np.mean((units := standardised(values)) * features[:, 0]) > _NEARLY_NORMAL
+    ):
+        features[:, 0] = units
 
 
 def orthonormalise(features: Floats, count: int) -> Floats:

@@ -1,18 +1,22 @@
 """Ladders of ever richer bases for covariates, and the rung of each that a column needs."""
 
+import math
 from abc import ABC, abstractmethod
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from gsquared.numerics.arrays import Floats, Ints
+from gsquared.numerics.compiler import kernel
 from gsquared.numerics.groups import group_means
 from gsquared.numerics.lazy import lazy
-from gsquared.score_tests.features import N_FEATURES
+from gsquared.score_tests.features import N_FEATURES, features_of
 from gsquared.score_tests.projection import Basis, orthonormaliser
 
 _BINS, _MOST_WAVES = 4096, 128
-LARGE_GAIN = 40
+_HARMLESS_SHIFT = 0.05
+_FEW_ROWS, _MANY_ROWS = 70, 500
+_LARGE_GAIN, _CLEAR_JUMP = 40, 15
 _SAMPLED_ROWS = 5000
 _ENTANGLED = 0.25  # the correlation between two covariates' features, from which their products overlap
 
@@ -30,25 +34,14 @@ class Ladder(ABC):
     def terms(self, first: int, stop: int, rows: Ints | slice) -> Floats:
         """As (rows, terms)."""
 
-    def jump(self, residuals: Floats, rows: Ints | slice) -> Floats | None:
-        """A further term, as (rows, 1), for a residual with much to explain."""
-        return None
-
-    def best_rung(self, explained: Floats, squares: Floats, n_rows: float, held: int) -> tuple[int, float]:
-        """The terms worth having, and their gain in twice the log likelihood, less their charge.
-
-        Too small a basis costs validity and too large a one only power, so a large gain earns a rung more.
-        """
-        rungs = self.rungs[self.rungs > held]
-        if not len(rungs):
+    def best_rung(
+        self, residuals: Floats, rows: Ints | slice, squares: Floats, freedom: float, held: int
+    ) -> tuple[int, float]:
+        """The terms worth having, and their gain in twice the log likelihood, less their charge."""
+        if not len(self.rungs) or held >= self.rungs[-1]:
             return held, 0.0
-        added = rungs - held
-        share = (explained[held:].cumsum(axis=0)[added - 1] / squares).max(axis=1)
-        gains = -n_rows * np.log1p(-np.minimum(share, 0.999)) - 1.3 * added - 2 * np.sqrt(2 * added)
-        best = int(gains.argmax())
-        if gains[best] <= 0:
-            return held, 0.0
-        return int(rungs[min(best + (gains[best] > LARGE_GAIN), len(rungs) - 1)]), float(gains[best])
+        explained = np.ascontiguousarray(self.explained(residuals, rows))
+        return _best_rung(explained, squares, float(freedom), self.rungs, held, np.empty(len(self.rungs)))
 
 
 class Curves(Ladder):
@@ -56,7 +49,7 @@ class Curves(Ladder):
 
     def __init__(self, values: Floats, scores: Floats, held: Floats) -> None:
         """`held` are the number's terms that the basis has already, as (rows, terms)."""
-        n_rows = len(values)
+        n_rows = self._n_rows = len(values)
         _, first, level, sizes = np.unique(values, True, True, True)
         place = (sizes.cumsum() - sizes / 2) / n_rows + np.arange(len(sizes)) / len(sizes)
         place += 2 * (scores[first] - scores[first[0]]) / max(np.ptp(scores), 1e-300)
@@ -83,13 +76,43 @@ class Curves(Ladder):
         return self._waves[self._bin[rows], first:stop]
 
     def jump(self, residuals: Floats, rows: Ints | slice) -> Floats | None:
-        """The best single step, which no number of cosines would fit."""
+        """The best single step for the first residual, if it gains much. Cosines cannot fit one."""
         means, sizes = group_means(residuals[:, :1].copy(), self._bin[rows])
         lengths = self._counts.cumsum() - ((self._held * self._counts[:, None]).cumsum(axis=0) ** 2).sum(
             axis=1
         )
         gains = (means[:, 0] * sizes).cumsum() ** 2 / np.maximum(lengths[: len(sizes)], 1)
+        if gains.max() < _CLEAR_JUMP * np.mean(residuals[:, 0] ** 2):
+            return None
         return (self._bin[rows, None] <= gains.argmax()) * 1.0
+
+
+class IndexCurves(Curves):
+    """Of a column's own fitted value. They depend on its ranks alone, so all columns share the work."""
+
+    def __init__(self, fitted: Floats) -> None:
+        shared, ordered = _curves_of_ranks(min(len(fitted), _BINS)), np.sort(fitted)
+        order, ranks = fitted.argsort(), np.empty(len(fitted), np.int64)
+        ranks[order] = ordered.searchsorted(ordered) + ordered.searchsorted(ordered, "right") - 1
+        self._bin = shared._bin[ranks * len(shared._bin) // (2 * len(fitted))]
+        self._waves, self._n_rows, self.rungs = shared._waves, shared._n_rows, shared.rungs
+        self._score = shared._held[:, 1:]
+
+    def explained(self, residuals: Floats, rows: Ints | slice) -> Floats:
+        found = super().explained(residuals, rows)
+        found[:1] += (self._score[self._bin].T @ residuals) ** 2 * (self._n_rows / len(residuals))
+        return found
+
+    def terms(self, first: int, stop: int, rows: Ints | slice) -> Floats:
+        """The waves are net of the normal score, so that comes with them."""
+        return np.hstack([self._score[self._bin], super().terms(first, stop, rows)])
+
+
+@lru_cache(maxsize=32)
+def _curves_of_ranks(n_rows: int) -> Curves:
+    ranks = np.arange(n_rows, dtype=np.float64)
+    scores = features_of(ranks)[:, :1]
+    return Curves(ranks, scores[:, 0], scores)
 
 
 class Products(Ladder):
@@ -135,3 +158,30 @@ _SHELLS = np.array(sorted(np.ndindex(N_FEATURES, N_FEATURES), key=max)).T
 @cache
 def _cosines() -> Floats:
     return np.cos(np.pi * np.outer(np.arange(_BINS + 1) / _BINS, np.arange(_MOST_WAVES + 1)))
+
+
+@kernel
+def _best_rung(
+    explained: Floats, squares: Floats, freedom: float, rungs: Ints, held: int, gains: Floats
+) -> tuple[int, float]:
+    for rung in range(len(rungs)):
+        share, added = 0.0, max(rungs[rung] - held, 0)
+        for residual in range(len(squares)):
+            total = 0.0
+            for term in range(held, rungs[rung]):
+                total += explained[term, residual]
+            share = max(share, total / squares[residual])
+        # Chance gives 1 for each term. The more rows, the less power a needless term costs.
+        charge = added + (0.3 * added + 2 * math.sqrt(2 * added)) * min(1.0, (_MANY_ROWS / freedom) ** 0.25)
+        gains[rung] = -freedom * math.log1p(-min(share, 0.999)) - charge * max(1.0, _FEW_ROWS / freedom)
+    most, best = 0.0, 0
+    for gain in gains:
+        most = max(most, gain)
+    # A gain that both columns miss shifts a term's Z by that gain over the root of the rows.
+    harmless = _HARMLESS_SHIFT * max(math.sqrt(freedom) - math.sqrt(_MANY_ROWS), 0.0)
+    if most <= harmless:
+        return held, 0.0
+    while gains[best] < most - harmless:
+        best += 1
+    # Too small a basis costs validity and too large a one only power. With very many rows, gains are sure.
+    return rungs[min(best + (most > _LARGE_GAIN and harmless < 5), len(rungs) - 1)], most

@@ -21,7 +21,7 @@ from gsquared.numerics.simd import (
 from gsquared.score_tests.features import N_FEATURES
 
 _COUNTS = np.array([1, 2, 4, N_FEATURES])  # of a predictor's first features that may be used
-_CHARGE = 1.5  # for each feature after the first, beyond the 1 that chance gives it
+_CHARGE = 2.5  # for each feature after the first, beyond the 1 that chance gives it
 _SIZE_EFFICIENCY = 0.88  # the share of a change in spread that a normal residual's size shows
 _LARGEST_SIZE = 3.5
 

@@ -52,7 +52,7 @@ class Terms:
 
 def curve_weights(n_rows: int) -> TestWeights:
     """Prior weights. Steps, bumps and waves spread over several features, so those are also pooled."""
-    line = 0.4 * max(200 / n_rows, 1)  # few rows can show little else
+    line = 0.4 * max(150 / n_rows, 1) ** 2  # few rows can show little else
     singles = {
         (0, 0): line,
         (0, 1): 0.1,
@@ -114,13 +114,15 @@ def log_evidence(
     _sum_products(*job)
     total, squares, cluster_squares = sums
     rows, free = (each.astype(np.float32)[:, None, None] for each in (n_rows, freedom))
+    # On few rows the estimates are so noisy that the largest of them is far too large.
+    noise = 1 if whitened else 1 + 800 / (rows * rows + 400)
     with np.errstate(all="ignore"):
         explained = total * total
-        # A correlation raises the sum of squared products by itself, by this factor for normal data.
+        # A correlation raises the sum of squared products by itself, by this much for normal data.
         # The curves of two smooth series get no such excuse: whitening leaves a few rows, which agree.
         excused = np.float32(2) * ((terms.features.sum(axis=1) == 0) | (not whitened))
-        by_correlation = 1 + excused * np.minimum(explained / (rows * rows), 1)
-        variance = np.maximum(np.maximum(squares, guarded * rows) / by_correlation, rows)
+        by_correlation = excused * np.minimum(explained / rows, rows)
+        variance = np.maximum((np.maximum(squares, guarded * rows) - by_correlation) / noise, rows)
         deviance = _deviance(explained / (variance * rows), free)
         if clusters := layout.n_clusters:
             deviance = np.minimum(deviance, _deviance(explained / (cluster_squares * clusters), clusters))

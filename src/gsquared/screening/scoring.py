@@ -81,7 +81,9 @@ def _score_batches(job: Job, dataset: Dataset, scores: PairScores, checked: Floa
     design = dataset.design
     null = permutation_null(design, job.testing) if job.testing else None
     strata = design.strata if job.adjusted else None
-    for batch in pair_batches(dataset, scores.pairs, scores.lag, same_rows=strata is not None):
+    for batch in pair_batches(
+        dataset, Pairs(scores.x.copy(), scores.y.copy()), scores.lag, same_rows=strata is not None
+    ):
         scores.n[batch.positions] = batch.block.n_rows
         if not (usable := _without_unusable(job.measure, batch, scores)):
             continue
