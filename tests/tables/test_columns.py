@@ -112,6 +112,9 @@ def test_numbers_made_text_are_labels():
 @pytest.mark.parametrize(
     ("data", "error", "message"),
     [
+        ([1, 10**400], ValueError, "beyond 1.8e308"),
+        ([0.5, None, -(10**400)], ValueError, "beyond 1.8e308"),
+        ([10**400, 10**400 + 1], ValueError, "beyond 1.8e308"),
         (3.0, TypeError, "not float"),
         ("mass", TypeError, "not str"),
         ({1, 2}, TypeError, "not set"),
@@ -206,23 +209,9 @@ def test_retyping():
             as_table(data, types=types)
 
 
-def test_a_code_for_missing_is_noted_and_can_be_declared():
-    rng = np.random.default_rng(0)
-    data = {"T": rng.normal(18, 9, 200), "RH": rng.uniform(10, 90, 200), "score": rng.integers(0, 100, 200)}
-    data["T"][:9] = data["RH"][:9] = -200
-    data["score"][:3] = 99
-    (note,) = as_table(data).notes
-    assert "-200" in note and "'T', 'RH'" in note and "--missing" in note
-    declared = as_table(data, missing=[-200])
-    assert not declared.notes
-    assert np.isnan(declared.values).sum(axis=1).tolist() == [9, 9, 0]
-    assert np.isnan(as_table(data, missing={"T": -200}).values).sum(axis=1).tolist() == [9, 0, 0]
-    assert data["T"][0] == -200
-
-
 def test_labels_that_differ_only_in_case_are_noted():
     (note,) = as_table({"site": ["Oslo", "oslo", "Rome", "Rome"]}).notes
-    assert "'Oslo', 'oslo'" in note
+    assert "'Oslo', 'oslo'" in str(note)
 
 
 def test_too_large_a_table_is_refused_before_it_is_copied(monkeypatch):

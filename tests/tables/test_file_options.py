@@ -26,4 +26,8 @@ def test_options_reach_the_reader(tmp_path):
     assert table.names == ["id", "mass, dry", "size", "arm"]
     assert [column.labels for column in table.columns[2:]] == [("small", "big"), ("-9", "1", "2")]
     np.testing.assert_array_equal(table.values[1], [np.nan, 2.5, 1.5])
+    path.write_text("probe,gene,a,b,c,d,e,f,g\np1,ACT,1,2,3,4,2,-999,1\np2,MYC,5,3,3,1,2,4,2\n")
+    arguments = ["--transpose", "--names-from", "gene", "--keep-codes", "--keep", "ACT"]
+    CliRunner().invoke(app, [str(path), *arguments], catch_exceptions=False)
+    assert (tables[1].names, tables[1].values.min()) == (["ACT", "MYC"], -999)
     assert "Show a table" in CliRunner().invoke(app, ["--help"]).output

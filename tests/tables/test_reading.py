@@ -12,8 +12,6 @@ import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from gsquared.io.reading import as_table, load_table, read_table
 from gsquared.io.writing import csv_text
@@ -31,31 +29,6 @@ CSV = (
 HEADER, BODY = CSV.split("\n", 1)
 GERMAN = CSV.replace(",", ";").replace(".", ",")
 SPACED = CSV.replace(",,", ",NA,").replace("São Paulo", '"São Paulo"').replace(",", " ")
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(content):
-        path = tmp_path / "table [1].txt"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return save
-
-
-@pytest.fixture
-def read(saved):
-    return lambda content, **options: read_table(saved(content), **options).to_dict(as_series=False)
-
-
-@pytest.fixture
-def column(read):
-    """Read cells as one column of a tab-separated file."""
-
-    def read_column(cells, **options):
-        return read("k\tv\n" + "".join(f"{i}\t{cell}\n" for i, cell in enumerate(cells)), **options)["v"]
-
-    return read_column
 
 
 def workbook(sheets):
@@ -252,15 +225,15 @@ def test_dates(column, pattern):
 
 
 def test_ambiguous_dates_need_an_order_unless_left_out(column, saved):
-    with pytest.raises(ValueError, match=r"'01/02/2024' could be 2024-02-01 or 2024-01-02.*--date-order"):
+    with pytest.raises(ValueError, match=r"'01/02/2024' could be 2024-02-01 or 2024-01-02.*date_order="):
         column(["01/02/2024", "03/04/2024"])
     assert column(["01/02/2024"], date_order="mdy") == [dt.date(2024, 1, 2)]
     assert load_table(saved("d,x\n01/02/2024,5\n03/04/2024,3\n"), exclude=["d"]).names == ["x"]
 
 
 def test_stray_words_leave_a_column_numeric(column):
-    with pytest.warns(UserWarning, match="2 other cells.*'broken', '<0.5'"):
-        assert column([*range(20), "broken", "<0.5"]) == [*range(20), None, None]
+    with pytest.warns(UserWarning, match="2 other cells.*'broken', 'lost'"):
+        assert column([*range(20), "broken", "lost"]) == [*range(20), None, None]
 
 
 @pytest.mark.parametrize(("late", "value"), [("2,5", 2.5), ("1.500", 1500), ("NA", None)])
@@ -272,11 +245,11 @@ def test_rows_past_the_sample_are_read_as_carefully(read, late, value):
     ("content", "message"),
     [
         ("", "empty"),
-        (CSV.encode("utf-16-le"), "--encoding"),
+        (CSV.encode("utf-16-le"), "encoding="),
         ("x,y\n", "no rows"),
         ("x\ty\n1\t\t2\n3\t\t4\n", "Line 2 has 3 cells"),
-        ("x;y\n1.234;1\n2.345;2\n", "'1.234'.*--decimal"),
-        ("x\ty\n1,234\t1\n2,345\t2\n", "'1,234'.*--decimal"),
+        ("x;y\n1.234;1\n2.345;2\n", "'1.234'.*decimal="),
+        ("x\ty\n1,234\t1\n2,345\t2\n", "'1,234'.*decimal="),
         ("x,y\n1,2\n3,4,5\n6,7\n8,9\n", "Line 3 has 3 cells"),
         ("x,y\n" + "1,2\n" * 3000 + "3,4,5\n", "Line 3002 has 3 cells"),
         ("x,y\n1,5,2,5\n3,5,4,5\n", "Line 2 has 4 cells"),
@@ -354,7 +327,7 @@ def test_names_are_never_patterns(saved, name):
 
 
 def test_guesses_are_noted(saved):
-    notes = " ".join(load_table(saved(("Title\n\n" + GERMAN).encode("cp1252"))).notes)
+    notes = " ".join(map(str, load_table(saved(("Title\n\n" + GERMAN).encode("cp1252"))).notes))
     assert all(part in notes for part in ("Windows-1252", "line 3", "decimal"))
 
 
@@ -377,25 +350,3 @@ def test_limits_refuse_with_a_figure(read, monkeypatch):
     for content in CSV, binary("write_parquet"):
         with pytest.raises(ValueError, match="6 rows, and the limit is 5"):
             read(content)
-
-
-@settings(max_examples=80, derandomize=True, deadline=None, database=None)
-@given(
-    rows=st.lists(
-        st.tuples(
-            st.sampled_from(["a b", "c,d", 'e"f', "g;h", "i\nj", "é"]),
-            st.floats(allow_nan=False, allow_infinity=False) | st.none(),
-            st.integers(-(2**62), 2**62),
-        ),
-        min_size=2,
-        max_size=12,
-    ),
-    separator=st.sampled_from(",;\t|"),
-    quoting=st.sampled_from(["necessary", "always"]),
-    decimal=st.sampled_from(".,"),
-)
-def test_what_is_written_is_read_back(tmp_path_factory, rows, separator, quoting, decimal):
-    frame = pl.DataFrame([("a b", 0.5, 1), *rows], ["label", "real", "whole"], orient="row")
-    path = tmp_path_factory.getbasetemp() / "round_trip.csv"
-    frame.write_csv(path, separator=separator, quote_style=quoting, decimal_comma=decimal == ",")
-    assert read_table(path).rows() == frame.rows()

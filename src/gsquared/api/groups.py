@@ -3,24 +3,28 @@
 import os
 from pathlib import Path
 
-from gsquared.io.reading import read_table
+from gsquared.io.sources import read_bytes, to_utf8
 
 
 def read_groups(path: str | os.PathLike[str]) -> dict[str, list[str]]:
-    """Read groups for `screen`.
+    """Read groups for `screen`. The file may be compressed, and names are taken exactly as written.
 
     A .gmt file has a line for each group: its name, a description and its members, divided by tabs.
     Any other file is a table with a header and two columns: the group, then one of its members.
     """
+    from gsquared.io.loading import Reading, read_cells
+
     groups: dict[str, list[str]] = {}
-    if Path(path).suffix.lower() == ".gmt":
-        for line in filter(str.strip, Path(path).read_text(encoding="utf-8-sig").splitlines()):
+    if ".gmt" in map(str.lower, Path(path).suffixes[-2:]):
+        for line in filter(str.strip, to_utf8(read_bytes(path), None, []).decode().splitlines()):
             name, *rest = map(str.strip, line.split("\t"))
             groups.setdefault(name, []).extend(filter(None, rest[1:]))
         return groups
-    frame = read_table(path, header=True)
+    frame, _ = read_cells(read_bytes(path), Reading(path, header=True), [], as_text=True, summaries=False)
     if frame.width != 2:
         raise ValueError(f"A groups file has two columns, the group and a member. {path} has {frame.width}.")
-    for group, member in frame.drop_nulls().iter_rows():
-        groups.setdefault(str(group), []).append(str(member))
+    for row in frame.drop_nulls().iter_rows():
+        group, member = (str(cell).strip() for cell in row)
+        if group and member:
+            groups.setdefault(group, []).append(member)
     return groups

@@ -19,7 +19,7 @@ def _reading(flag: str, text: str, metavar: str | None = None) -> Any:
     )
 
 
-def _choosing(flag: str, text: str, metavar: str) -> Any:
+def _choosing(flag: str, text: str, metavar: str | None = None) -> Any:
     return typer.Option(
         flag, help=text, metavar=metavar, show_default=False, rich_help_panel="Choosing columns"
     )
@@ -46,7 +46,13 @@ class FileOptions:
             "--missing", "A value that means missing, or COL=CODE for one column. Repeat for more.", "CODE"
         ),
     ] = None
+    keep_codes: Annotated[
+        bool, _choosing("--keep-codes", "Keep numbers such as -999 that look like codes for missing.")
+    ] = False
     transpose: Annotated[bool, _reading("--transpose", "The variables are in rows.")] = False
+    names_from: Annotated[
+        str | None, _reading("--names-from", "With --transpose, the column that names the variables.", "COL")
+    ] = None
     sheet: Annotated[str | None, _reading("--sheet", "The workbook's sheet, by name or number.", "SHEET")] = (
         None
     )
@@ -67,7 +73,9 @@ class FileOptions:
         bool | None, _reading("--header/--no-header", "Whether the table starts with the names.")
     ] = None
 
-    def load(self, path: str | os.PathLike[str], keep: Sequence[str] = ()) -> "Table":
+    def load(
+        self, path: str | os.PathLike[str], keep: Sequence[str] = (), keys: Sequence[str] = ()
+    ) -> "Table":
         from gsquared.io.reading import load_table
 
         return load_table(
@@ -77,7 +85,10 @@ class FileOptions:
             exclude=[CommaList(text) for text in self.exclude or ()],
             types=dict(map(_column_and_kind, self.types or ())),
             missing=_codes_by_column(self.missing or ()),
+            keys=keys,
+            keep_codes=self.keep_codes,
             transpose=self.transpose,
+            names_from=self.names_from,
             sheet=self.sheet,
             separator=self.separator,
             decimal=self.decimal,

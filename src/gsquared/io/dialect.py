@@ -8,12 +8,18 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from gsquared.messages import InputError
+from gsquared.tables.conventions import reading_option
+
 _SEPARATORS = "\t;|, "
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+_NOT_MARKS = bytes(set(range(256)) - set(f"{_SEPARATORS}\n".encode()))
 _QUOTED = re.compile(r'"[^"]*"')
 # A one-word name over numbers with decimal commas.
 _ONE_COLUMN = re.compile(r"\w+\r?(\n-?\d+(,\d+)?\r?)+\s*")
 _SPACED_NUMBERS = re.compile(r"-?\d+,\d+( +-?\d+(,\d+)?)* +-?\d+,\d+")
+# A line that starts with one of these may belong to a preamble.
+_MARKS = "#!^%@"
 _BLOCK = 100_000
 _SAMPLE_LINES = 200
 _SAMPLE_BYTES = 500_000
@@ -26,7 +32,9 @@ def first_lines(data: bytes) -> list[str]:
     while start < len(data) and counted < (_SAMPLE_LINES if start < _SAMPLE_BYTES else 12):
         end = data.find(b"\n", start) + 1 or len(data)
         lines.append(data[start:end].decode())
-        counted += len(lines) > 100 * _SAMPLE_LINES or (lines[-1][0] != "#" and not lines[-1].isspace())
+        counted += len(lines) > 100 * _SAMPLE_LINES or (
+            lines[-1][0] not in _MARKS and not lines[-1].isspace()
+        )
         start = end
     return lines
 
@@ -40,14 +48,14 @@ def named_separator(given: str) -> str:
 
 def find_separator(lines: list[str]) -> str | None:
     """Ask the standard library's sniffer about the typical lines. Titles and notes would mislead it."""
-    unquoted = _QUOTED.sub("q", "".join(line for line in lines if not line.startswith("#")) or "".join(lines))
+    unquoted = _QUOTED.sub("q", "".join(line for line in lines if line[0] not in _MARKS) or "".join(lines))
     filled = [line.strip(" \r") for line in unquoted.split("\n") if line.strip()]
     if not filled or _ONE_COLUMN.fullmatch(unquoted):
         return None
     if _SPACED_NUMBERS.fullmatch(filled[-1]):
         return " "
     # Only the marks matter, and a run of spaces is one of them.
-    marks = [re.sub(r"[^\t;|, ]+", "", re.sub("  +", " ", line)) for line in filled]
+    marks = re.sub("  +", " ", "\n".join(filled)).encode().translate(None, _NOT_MARKS).decode().split("\n")
     counts = [len(line.replace(" ", "")) for line in marks]
     counts = counts if _typical(counts) else list(map(len, marks))
     usual = _typical(counts)
@@ -95,6 +103,14 @@ def _has_spare_space(codes: NDArray[np.uint8]) -> bool:
     return bool((space[1:] & blank[:-1]).any() or (space[:-1] & blank[1:]).any())
 
 
+def count_marks(data: bytes, mark: bytes, start: int) -> int:
+    """Several times faster than bytes.count."""
+    codes = np.frombuffer(data, np.uint8)
+    return sum(
+        int(np.count_nonzero(codes[i : i + _BLOCK] == mark[0])) for i in range(start, len(data), _BLOCK)
+    )
+
+
 def split_rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
     """Return the stripped cells of each row, and the line on which each row and the next would start."""
     # A quotation mark in a comment opens nothing.
@@ -106,11 +122,13 @@ def split_rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[
     rows, starts = [], [0]
     try:
         for row in reader:
-            rows.append([cell.strip() for cell in row])
+            rows.append(list(map(str.strip, row)))
             starts.append(reader.line_num)
     except csv.Error as error:
-        raise ValueError(
+        raise InputError(
             f"Cannot divide line {starts[-1] + 1} into cells ({error}). Look for an unclosed quotation mark, "
-            "or give --separator."
+            "or give ",
+            reading_option("separator"),
+            ".",
         ) from None
     return rows, starts

@@ -1,101 +1,116 @@
-"""From a file's grid of cells to named columns, without empty rows or a footer."""
-
-import re
+"""From a file's grid of cells to named columns, with only the rows of one table's data."""
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from gsquared.io.header import Row
+from gsquared.io.rows import ABOVE, BELOW, Row, is_value, opens_table
+from gsquared.messages import Note, Topic
 from gsquared.tables.cells import PADDING
-from gsquared.tables.conventions import Loss
-from gsquared.tables.limits import check_shape
-from gsquared.tables.names import listing, unique_names
+from gsquared.tables.names import unique_names
 
-_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|median)\W*", re.IGNORECASE)
-_REMARK = re.compile(r"^[#*`]|[^\W\d].*[ :]")
-_FOOTER_ROWS = 20
+_MOST_CHECKED = 200
 
 
-def tidy(frame: pl.DataFrame, header: Row | None, notes: list[str]) -> pl.DataFrame:
-    """Name the columns, and drop what is not data."""
-    frame = drop_empty_rows(frame)
-    if header is not None:
-        frame = _drop_repeated_headers(frame, header, notes)
-    frame = drop_footer(frame, notes)
+def name_columns(frame: pl.DataFrame, header: Row | None, notes: list[Note]) -> pl.DataFrame:
+    """Name the columns, and drop those with neither a name nor a value."""
     names, repeats = unique_names(header or [f"column_{i}" for i in range(1, frame.width + 1)])
     notes += repeats
     frame.columns = names
-    unnamed = [name for i, name in enumerate(names) if header is None or not header[i]]
-    empty = [
-        name for name in unnamed if _is_blank(frame[name].head(1)).all() and _is_blank(frame[name]).all()
-    ]
-    return frame.drop(empty) if empty else frame
+    unnamed = [i for i in range(frame.width) if header is None or not header[i]]
+    first = frame.row(0) if unnamed and frame.height else [None] * frame.width
+    unfilled = (i for i in unnamed if first[i] is None or not str(first[i]).strip(PADDING))
+    empty = {i for i in unfilled if is_blank(frame.to_series(i)).all()}
+    return frame[:, [i for i in range(frame.width) if i not in empty]] if empty else frame
 
 
-def _is_blank(series: pl.Series) -> pl.Series:
-    return (
-        series.str.strip_chars(PADDING).fill_null("") == "" if series.dtype == pl.String else series.is_null()
-    )
+def text_columns(frame: pl.DataFrame) -> list[int]:
+    return [i for i, dtype in enumerate(frame.dtypes) if type(dtype) is pl.String]
 
 
-def drop_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
+def is_blank(series: pl.Series) -> pl.Series:
+    if series.dtype != pl.String:
+        return series.is_null()
+    return series.alias("").str.strip_chars(PADDING).fill_null("") == ""
+
+
+def filled_rows(frame: pl.DataFrame) -> NDArray[np.bool_]:
+    if any(
+        one.dtype != pl.String and not one.has_nulls() for one in map(frame.to_series, range(frame.width)[:5])
+    ):
+        return np.ones(frame.height, bool)
     empty = np.arange(frame.height)
-    for series in frame:
-        empty = empty[_is_blank(series.gather(empty) if len(empty) < frame.height else series).to_numpy()]
+    for i in range(frame.width):
+        series = frame.to_series(i)
+        empty = empty[is_blank(series.gather(empty) if len(empty) < frame.height else series).to_numpy()]
         if not empty.size:
-            return frame
+            break
     kept = np.ones(frame.height, bool)
     kept[empty] = False
-    return frame.head(int(empty[0])) if not kept[empty[0] :].any() else frame.filter(kept)
-
-
-def _drop_repeated_headers(frame: pl.DataFrame, header: Row, notes: list[str]) -> pl.DataFrame:
-    """Files that were joined end to end repeat their header."""
-    if frame.width < 2 or any(series.dtype != pl.String for series in frame):
-        return frame
-    first = (pl.nth(i).str.strip_chars(PADDING).fill_null("") == name for i, name in enumerate(header[:5]))
-    kept = frame.filter(~pl.all_horizontal(first))
-    if kept.height < frame.height:
-        notes.append(f"Left out {frame.height - kept.height:,} more copies of the header.")
     return kept
 
 
-def drop_footer(frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    """Drop remarks and totals from the end. A total would be an outlier in every column."""
-    dropped: list[str] = []
-    while frame.height > 1 and frame.width > 1 and len(dropped) < _FOOTER_ROWS:
-        cells = {i: cell for i, cell in enumerate(frame.row(-1)) if cell is not None and str(cell).strip()}
-        words = {i: cell.strip() for i, cell in cells.items() if isinstance(cell, str)}
-        found = [i for i, word in words.items() if _SUMMARY.fullmatch(word)]
-        if len(cells) == 1 and 0 in words and _REMARK.search(words[0]):
-            found = [0]
-        # A label that other rows share is a level.
-        if not found or (frame.to_series(found[0]).head(-1) == cells[found[0]]).any():
+def take_rows(frame: pl.DataFrame, kept: NDArray[np.bool_]) -> pl.DataFrame:
+    count = int(kept.sum())
+    return frame if count == frame.height else frame.head(count) if kept[:count].all() else frame.filter(kept)
+
+
+def next_table(frame: pl.DataFrame, header: Row, gaps: bool) -> int | None:
+    """The row that holds the names of a second table, if any does. With `gaps`, some rows are empty."""
+    rows = _wordy_rows(frame, gaps)
+    for i in rows[:_MOST_CHECKED]:
+        first = max(i - ABOVE, 0)
+        near = [_cells(frame, j) for j in range(first, min(i + BELOW + 1, frame.height))]
+        row, names = near[i - first], header[: len(near[0])]
+        # Joined files need no gap between them, and their columns may differ.
+        if (i and opens_table(near, i - first, names)) or (
+            row != names and len(set(row) & set(names) - {""}) > 1
+        ):
+            return i
+    return None
+
+
+def _wordy_rows(frame: pl.DataFrame, gaps: bool) -> list[int]:
+    """Rows with a word in one of the first two columns of values, which Polars will have read as text."""
+    found: set[int] = set()
+    seen = 0
+    for i, dtype in enumerate(frame.dtypes[:100]):
+        if dtype == pl.String:
+            series = frame.to_series(i)
+            head = [cell.strip() for cell in series.head(20).drop_nulls()]
+            if 2 * sum(map(is_value, head)) <= len(head):
+                continue
+            words = series.str.contains(r"^\W*\p{L}").arg_true()
+            # A word that recurs is a remark, or the header again.
+            found.update(
+                words.filter(series.gather(words).is_first_distinct() | gaps & (len(words) < 50)).to_list()
+            )
+        elif not dtype.is_numeric():
+            continue
+        if (seen := seen + 1) == 2:
             break
-        dropped.insert(0, words[found[0]])
-        frame = frame.head(-1)
-    if dropped:
-        notes.append(Loss(f"Left out the totals or remarks below the table: {listing(dropped)}."))
-    return frame
+    return sorted(found)
 
 
-def transpose_text(
-    frame: pl.DataFrame, first_row: Row, named: bool | None
-) -> tuple[Row | None, list[pl.Series]]:
-    """Turn rows of text into columns. Return the names from the first column, and the columns."""
-    cells = [
-        pl.concat([pl.Series([top or None], dtype=pl.String), series])
-        for top, series in zip(first_row, frame, strict=True)
-        if top or not _is_blank(series).all()
-    ]
-    if named is None and cells:
-        # Genes may be named by whole numbers, but nothing is named 0.25.
-        numbers = cells[0].cast(pl.Float64, strict=False)
-        named = numbers.has_nulls() or (numbers % 1 == 0).all()
-    names = [(name or "").strip(PADDING) for name in cells.pop(0)] if named else None
-    if not cells:
-        raise ValueError("The file has names but no values. Check --separator and --transpose.")
-    rows, columns = len(cells), len(cells[0])
-    check_shape(rows, columns)
-    turned = pl.concat(cells).rechunk().gather(np.arange(rows * columns).reshape(rows, columns).T.ravel())
-    return names, [turned.slice(i * rows, rows).alias(str(i)) for i in range(columns)]
+def _cells(frame: pl.DataFrame, row: int) -> Row:
+    return ["" if cell is None else str(cell).strip(PADDING) for cell in frame.row(row)[:100]]
+
+
+def drop_repeated_headers(
+    frame: pl.DataFrame, kept: NDArray[np.bool_], header: Row, notes: list[Note]
+) -> None:
+    """Files that were joined end to end repeat their header."""
+    first = sorted(range(min(len(header), 5)), key=lambda i: frame.to_series(i).dtype != pl.String)
+    if len(first) < 2 or (series := frame.to_series(first[0]).alias("")).dtype != pl.String:
+        return
+    rows = series.fill_null("").str.contains(header[first[0]], literal=True).arg_true().to_numpy()
+    rows = rows[kept[rows]]
+    for i in first:
+        cells = frame.to_series(i).alias("").gather(rows).cast(pl.String).fill_null("")
+        same = cells.str.strip_chars(PADDING + "#").str.strip_suffix(".0") == header[i].strip(
+            "#"
+        ).removesuffix(".0")
+        if not (rows := rows[same.to_numpy()]).size:
+            return
+    kept[rows] = False
+    notes.append(Note(Topic.GUESSED, f"Left out {len(rows):,} more copies of the header."))

@@ -79,6 +79,7 @@ def _from_integers(array: NDArray[Any], name: str) -> Converted:
         low, high = int(array.min()), int(array.max())
         # An offset helps only values that lie far from 0 for their spread. Otherwise it blurs the small ones.
         if max(-low, high) > EXACT_INTEGERS and high - low < min(abs(low), abs(high)):
+            float(low)  # overflows if no float could hold the values
             return Column(name, offset=low), (array - low).astype(np.float64)
     return Column(name), array.astype(np.float64)
 
@@ -107,7 +108,12 @@ def _from_objects(items: list[Any], name: str) -> Converted:
     if types == {str}:
         return _from_labels(items, name)
     present = np.array([type(item).__name__ not in _MISSING_TYPES and item == item for item in items], bool)
-    return _spread(_from_scalars([items[row] for row in np.flatnonzero(present).tolist()], name), present)
+    try:
+        return _spread(_from_scalars([items[row] for row in np.flatnonzero(present).tolist()], name), present)
+    except OverflowError:
+        raise ValueError(
+            f"{name!r} holds a number beyond 1.8e308, the largest that can be scored. Take logarithms first."
+        ) from None
 
 
 def _is_scalar(kind: type) -> bool:

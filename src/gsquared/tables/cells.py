@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gsquared.messages import Note, Option, Topic
+from gsquared.tables.censoring import LIMIT_WORDS
 from gsquared.tables.conventions import MISSING_AMONG_NUMBERS, MISSING_WORDS, VALUE_PATTERN, Conventions
 from gsquared.tables.dates import DATE_PATTERN, TIME_PATTERN, parse_moments
 from gsquared.tables.names import listing
@@ -16,6 +18,7 @@ PADDING = (
     " \t\r\n\0\x1a\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}"
 )
 _SAMPLE_ROWS = 1000
+_AT_A_LIMIT = f"^(?:{'|'.join(LIMIT_WORDS.values())})$"
 _TRUTH = {"true": True, "false": False}
 _DECLARED_TRUTH = _TRUTH | {"t": True, "f": False, "yes": True, "no": False, "y": True, "n": False}
 
@@ -23,7 +26,7 @@ _DECLARED_TRUTH = _TRUTH | {"t": True, "f": False, "yes": True, "no": False, "y"
 def parse_columns(
     columns: list[pl.Series],
     conventions: Conventions,
-    notes: list[str],
+    notes: list[Note],
     types: Mapping[str, object],
     missing: Mapping[str, tuple[str, ...]] | None = None,
 ) -> list[pl.Series]:
@@ -53,7 +56,7 @@ def _literal(name: str) -> str:
 def _parse_others(
     columns: list[pl.Series],
     conventions: Conventions,
-    notes: list[str],
+    notes: list[Note],
     types: Mapping[str, object],
     missing: Mapping[str, tuple[str, ...]],
 ) -> list[pl.Series]:
@@ -74,6 +77,7 @@ def _parse_others(
 
     present = count(~lowered.is_in(MISSING_AMONG_NUMBERS))
     values = count(sample.str.contains(VALUE_PATTERN))
+    at_limits = 2 * count(lowered.str.contains(_AT_A_LIMIT)) > present
     moments = 2 * count(sample.str.contains(f"{DATE_PATTERN}|{TIME_PATTERN}")) > present
     truths = 2 * count(lowered.is_in(list(_TRUTH))) > present
     codes_of_two = 2 * count(sample.str.contains("^[A-Z]{2}$") & (sample != "NA")) > present
@@ -86,7 +90,7 @@ def _parse_others(
             parsed[column.name] = _parse_booleans(column, _DECLARED_TRUTH if kind else _TRUTH)
         elif kind in (Kind.DATE, Kind.TIME, Kind.DURATION) or (kind is None and moments[i]):
             parsed[column.name] = parse_moments(column, conventions, notes, kind)
-        elif kind is Kind.NUMBER or (kind is None and 20 * values[i] >= present[i]):
+        elif kind is Kind.NUMBER or (kind is None and (20 * values[i] >= present[i] or at_limits[i])):
             numeric.append(column)
     if numeric:
         parsed |= parse_numbers(numeric, conventions, notes, types)
@@ -103,7 +107,8 @@ def _parse_others(
             series = _tidy_labels(column, MISSING_WORDS - {"NA"} if two_letters else MISSING_WORDS)
         result.append(series)
     if kept_na:
-        notes.append(f"Kept NA as a label among the two-letter codes in {listing(kept_na)}. See --missing.")
+        text = f"Kept NA as a label among the two-letter codes in {listing(kept_na)}. If it is missing, use "
+        notes.append(Note(Topic.GUESSED, text, Option("missing", ["NA"]), "."))
     return result
 
 

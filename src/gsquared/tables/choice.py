@@ -23,6 +23,9 @@ class Choice:
     named: frozenset[str]
     types: dict[str, Kind | tuple[str, ...]]
     missing: dict[str, tuple[str, ...]]
+    # Not to be scored, but needed in the context.
+    keys: frozenset[str]
+    keep_codes: bool
 
 
 def as_list(given: Any) -> list[Any]:
@@ -38,6 +41,8 @@ def choose(
     exclude: Names | None = None,
     types: Types | None = None,
     missing: Missing | None = None,
+    keys: Names | None = None,
+    keep_codes: bool = False,
 ) -> Choice:
     known = frozenset(names)
 
@@ -58,7 +63,10 @@ def choose(
     if types is not None and not isinstance(types, Mapping):
         raise TypeError("types must map column names to kinds, as in {'site': 'category'}.")
     kept = {names[locate(name, names)] for name in split(keep)}
-    wanted = (known if columns is None else frozenset(expand(columns))).difference(expand(exclude)) | kept
+    held = known.intersection(map(str, split(keys))) - kept
+    wanted = (known if columns is None else frozenset(expand(columns))).difference(
+        expand(exclude), held
+    ) | kept
     kinds = {name: _kind(kind) for pattern, kind in (types or {}).items() for name in expand([pattern])}
     codes: dict[str, tuple[str, ...]] = {}
     if missing is not None:
@@ -66,7 +74,8 @@ def choose(
             words = tuple(str(code).strip() for code in as_list(given))
             for name in expand([pattern]):
                 codes[name] = codes.get(name, ()) + words
-    return Choice(wanted, frozenset(kept | exact(columns) | exact(list(types or ()))), kinds, codes)
+    named = frozenset(kept | exact(columns) | exact(list(types or ())))
+    return Choice(wanted, named, kinds, codes, held, keep_codes)
 
 
 def _kind(given: str | Sequence[object]) -> Kind | tuple[str, ...]:

@@ -1,27 +1,39 @@
 """Whatever the user passed, as a Table."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from gsquared.tables.arrays import from_array
 from gsquared.tables.choice import Choice, choose
+from gsquared.tables.codes import drop_codes, ends_in_a_code
+from gsquared.tables.context import context_of, with_index
 from gsquared.tables.conventions import Conventions
-from gsquared.tables.frames import convert_column, convert_table, is_frame, is_series, to_array
+from gsquared.tables.frames import convert_column, convert_table, is_frame, is_from, is_series, to_array
 from gsquared.tables.retyping import retype
 from gsquared.tables.skipping import check_levels, review
-from gsquared.tables.table import Table
+from gsquared.tables.table import Column, Table
+
+# Making a column takes as long as looking through a short array for codes.
+_number_column = lru_cache(64)(Column)
 
 
-def as_variable(data: Any, name: str, *, copy: bool = True) -> Table:
+def as_variable(data: Any, name: str, *, copy: bool = True, keep_codes: bool = False) -> Table:
     """Convert one argument of a single-pair function: a column, or a set of columns. Nothing is skipped.
 
+    Codes for missing are dropped where these columns alone prove them, and otherwise at most noted.
     A caller that copies the values anyway may accept a view of `data` instead.
     """
     if type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind in "fiub":
-        column, values = from_array(data, name, copy=copy)
-        return Table((column,), values[None])
+        if data.dtype.kind == "f":
+            column, values = _number_column(name), data.astype(np.float64, copy=copy)
+        else:
+            column, values = from_array(data, name)
+        if keep_codes or not ends_in_a_code(values):
+            return Table((column,), values[None])
+        return drop_codes(Table((column,), values[None].copy()))
     if is_series(data):
         own_name = getattr(data, "name", None)
         table = _one_column(data, name if own_name is None or not str(own_name) else str(own_name))
@@ -43,7 +55,13 @@ def as_variable(data: Any, name: str, *, copy: bool = True) -> Table:
         table = retype(table, choose(table.names), Conventions(), read_text=True)
     for column in table.columns:
         check_levels(column)
-    return table
+    if not keep_codes and any(map(ends_in_a_code, table.values)):
+        table = drop_codes(table)
+    return indexed(table, data)
+
+
+def indexed(table: Table, source: Any) -> Table:
+    return with_index(table, source.index) if is_from(source, "pandas", "Series", "DataFrame") else table
 
 
 def _one_column(data: Any, name: str) -> Table:
@@ -52,11 +70,13 @@ def _one_column(data: Any, name: str) -> Table:
 
 
 def refine(table: Table, choice: Choice, conventions: Conventions, *, read_text: bool) -> Table:
-    """Narrow a freshly converted table to the columns worth scoring."""
+    """Narrow a freshly converted table to the columns worth scoring, with the others as its context."""
     skipped = tuple((name, reason) for name, reason in table.skipped if name in choice.wanted)
     for name, reason in skipped:
         if name in choice.named:
             raise TypeError(f"The column {name!r} {reason}, so it cannot be scored.")
-    wanted = [i for i, name in enumerate(table.names) if name in choice.wanted]
-    table = replace(table if len(wanted) == len(table.columns) else table.take(wanted), skipped=skipped)
-    return review(retype(table, choice, conventions, read_text=read_text), choice.named)
+    table = retype(replace(table, skipped=skipped), choice, conventions, read_text=read_text)
+    if not choice.keep_codes and table.rows:
+        table = drop_codes(table, choice)
+    scored, unscored = review(table, choice)
+    return replace(scored, context=context_of(table, unscored, choice, conventions, read_text=read_text))

@@ -1,7 +1,10 @@
 """How a file writes its values."""
 
+import re
 from dataclasses import dataclass
 
+from gsquared.messages import Note, Option, Topic
+from gsquared.tables.censoring import LIMIT_WORDS, Limit
 from gsquared.tables.names import listing
 
 # Missing in any column of a file, as spelt here.
@@ -15,6 +18,15 @@ MISSING_AMONG_NUMBERS = frozenset(
     | {"none", "nil", "missing", "unknown", "n.a.", "n.a", "n/d", "-nan", "(blank)", "(null)"}
     | {".", "..", "...", ":", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "\N{HORIZONTAL ELLIPSIS}"}
 )
+# A reason for having no number, in lower case. It may also be a mark with a flag, as in ".a" and ": c".
+_REASON = (
+    r"refus(?:ed|al)|declined|skipped|do(?:n.?t| not) know|dk|not sure|no (?:answer|response|data|opinion)"
+    r"|not (?:applicable|available|asked|answered|stated|reported|recorded|measured|known|ascertained)"
+    r"|inapplicable|prefer not to (?:say|answer)|suppressed|withheld|(?:system )?missing(?: [a-z]+){0,3}"
+)
+NO_ANSWER = rf"(?:{_REASON})(?: ?(?:/|,| or) ?(?:{_REASON}|n/?a))*|[:.]+ ?[a-z_]{{1,3}}|\((?:[a-z]|na)\)"
+# "T" is trace among numbers, but above them it is a name.
+_NO_NUMBER = re.compile("|".join([NO_ANSWER, *(LIMIT_WORDS[of] for of in LIMIT_WORDS if of != Limit.TRACE)]))
 
 
 @dataclass(frozen=True)
@@ -42,15 +54,25 @@ VALUE_PATTERN = (
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in MISSING_AMONG_NUMBERS
+    """Whether a cell is one that stands in for a number."""
+    lowered = cell.lower()
+    # "(S)" is a suppressed value among numbers, but above them it is a unit.
+    return lowered in MISSING_AMONG_NUMBERS or (cell[0] != "(" and bool(_NO_NUMBER.fullmatch(lowered)))
 
 
-class Loss(str):
-    """A note that something in the file was left out."""
+def reading_option(name: str, value: object = None) -> Option:
+    return Option(name, value, function="read_table")
 
 
-def stray_note(name: str, words: list[str], count: int, what: str) -> Loss:
-    return Loss(
-        f"{name!r} holds {what}, so {count:,} other {'cell was' if count == 1 else 'cells were'} read as "
-        f"missing: {listing(words)}. To keep them, make the column a category."
-    )
+class WordsLeftOut(Note):
+    """The note that words among a column's values were read as missing."""
+
+    column: str
+
+    def __init__(self, name: str, words: list[str], count: int, what: str) -> None:
+        super().__init__(
+            Topic.CHANGED,
+            f"{name!r} holds {what}, so {count:,} other {'cell was' if count == 1 else 'cells were'} read as "
+            f"missing: {listing(words)}. To keep them, make the column a category.",
+        )
+        object.__setattr__(self, "column", name)

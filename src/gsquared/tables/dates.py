@@ -5,7 +5,8 @@ import re
 
 import polars as pl
 
-from gsquared.tables.conventions import MISSING_AMONG_NUMBERS, Conventions, stray_note
+from gsquared.messages import InputError, Note, Topic
+from gsquared.tables.conventions import MISSING_AMONG_NUMBERS, Conventions, WordsLeftOut, reading_option
 from gsquared.tables.table import Kind
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -22,7 +23,7 @@ _DAY = (
     r"|[12][0-9]{3}(?:[-/M](?:0[1-9]|1[0-2])|[- ]?Q[1-4])|[01]?[0-9]/[12][0-9]{3}"
 )
 _CLOCK = (
-    r"(?:(?<days>[0-9]+) days?,? )?(?<hours>[0-9]+)[:.](?<minutes>[0-5][0-9])"
+    r"(?:(?<days>[0-9]{1,5}) days?,? )?(?<hours>[0-9]{1,5})[:.](?<minutes>[0-5][0-9])"
     r"(?:[:.](?<seconds>[0-5][0-9])(?:[.,](?<fraction>[0-9]+))?)?\s?(?<half>(?i:[ap])\.?(?i:m)\.?)?"
 )
 _ZONE = r" ?(?:Z|UTC|GMT|(?<east>[+-])(?<zone_hours>[0-9]{2}):?(?<zone_minutes>[0-9]{2})?)"
@@ -35,14 +36,14 @@ _NANOSECONDS_A_DAY = 86_400 * 10**9
 
 
 def parse_moments(
-    text: pl.Series, conventions: Conventions, notes: list[str], declared: object = None
+    text: pl.Series, conventions: Conventions, notes: list[Note], declared: object = None
 ) -> pl.Series | None:
     """Return a stripped text column as dates, times or durations, or None if it holds none of them."""
     if declared in (None, Kind.DATE) and (quick := _read_iso(text)) is not None:
         return quick
     text = text.set(text.str.to_lowercase().is_in(MISSING_AMONG_NUMBERS).fill_null(False), None)
     clock = None if declared is Kind.DATE else _read_clock(text, declared is Kind.DURATION)
-    remarks: list[str] = []
+    remarks: list[Note] = []
     parsed = (
         None if declared in (Kind.TIME, Kind.DURATION) else _read_dates(text, conventions, remarks, declared)
     )
@@ -54,7 +55,7 @@ def parse_moments(
     notes += remarks
     if len(words := text.filter(parsed.is_null()).drop_nulls()):
         notes.append(
-            stray_note(text.name, words.unique(maintain_order=True).to_list(), len(words), "dates or times")
+            WordsLeftOut(text.name, words.unique(maintain_order=True).to_list(), len(words), "dates or times")
         )
     return parsed.alias(text.name)
 
@@ -99,7 +100,7 @@ def _read_clock(text: pl.Series, is_duration: bool) -> pl.Series:
 
 
 def _read_dates(
-    text: pl.Series, conventions: Conventions, notes: list[str], declared: object
+    text: pl.Series, conventions: Conventions, notes: list[Note], declared: object
 ) -> pl.Series | None:
     day = _DAY + "|[0-9]{8}|[0-9]{4}" * bool(declared)
     parts = text.str.extract_groups(f"^(?<day>{day})(?:[T, ]+{_CLOCK}(?:{_ZONE})?)?$").struct.unnest()
@@ -115,13 +116,14 @@ def _read_dates(
         -1
     ).otherwise(1)
     ticks = parts.select(_clock_nanoseconds() - ahead * 60 * 10**9).to_series()
-    if (ticks % 1000 != 0).any():
+    # Nanoseconds reach only some 290 years from 1970.
+    if (ticks % 1000 != 0).any() and days.dt.year().is_between(1678, 2260).all():
         return days.cast(pl.Datetime("ns")) + ticks.cast(pl.Duration("ns"))
     return days.cast(pl.Datetime("us")) + (ticks // 1000).cast(pl.Duration("us"))
 
 
 def _read_days(
-    written: list[str], name: str, conventions: Conventions, notes: list[str]
+    written: list[str], name: str, conventions: Conventions, notes: list[Note]
 ) -> list[dt.date | None]:
     """Read each distinct date in the one order of day, month and year that suits most of them."""
     if conventions.date_order:
@@ -142,13 +144,16 @@ def _read_days(
         for other in others:
             for day, one, another in zip(written, readings[best], readings[other], strict=True):
                 if one != another:
-                    raise ValueError(
+                    raise InputError(
                         f"In the column {name!r}, the date {day!r} could be {one} or {another}. "
-                        f"Say which with --date-order {best} or --date-order {other} "
-                        "(date_order= in read_table)."
+                        "Say which with ",
+                        reading_option("date_order", best),
+                        " or ",
+                        reading_option("date_order", other),
+                        ".",
                     )
     if open_to_doubt:
-        notes.append(f"Read the dates in {name!r} as {_ORDER_NAMES[best]}.")
+        notes.append(Note(Topic.GUESSED, f"Read the dates in {name!r} as {_ORDER_NAMES[best]}."))
     return readings[best]
 
 

@@ -66,7 +66,7 @@ def convert_column(data: Any, name: str) -> Converted:
     if is_from(data, "polars", "Series"):
         return _from_polars(data, name)
     if is_from(data, "pyarrow", "Array", "ChunkedArray"):
-        return _from_polars(_arrow_to_polars(data), name)
+        return _from_polars(arrow_to_polars(data), name)
     if is_series(data):
         return _from_pandas(data, name)
     array = to_array(data, repr(name))
@@ -187,27 +187,51 @@ def _from_pandas(data: Any, name: str) -> Converted:
     return from_present(np.asarray(array[present]), present, name)
 
 
-def _arrow_to_polars(data: Any) -> Any:
+def arrow_to_polars(data: Any) -> Any:
+    """Convert an Arrow column, with the types that Polars refuses or forgets."""
+    import polars as pl
+    import pyarrow as pa
+
+    if pa.types.is_timestamp(data.type) and (data.type.tz or "").startswith(("+", "-")):
+        return pl.Series(data.cast(pa.timestamp(data.type.unit, "UTC")))
+    if pa.types.is_decimal256(data.type):
+        return pl.Series(data.cast(pa.float64()))
+    if not pa.types.is_dictionary(data.type):
+        return without_extension(pl.Series(data))
+    whole = data.combine_chunks() if hasattr(data, "chunks") else data
+    levels = arrow_to_polars(whole.dictionary)
+    if not (levels.dtype.is_nested() or levels.dtype == pl.Binary or levels.dtype == pl.Duration):
+        levels = levels.cast(pl.String)
+        levels = levels.cast(
+            pl.Enum(levels.drop_nulls().unique(maintain_order=True)) if data.type.ordered else pl.Categorical
+        )
+    return levels.gather(pl.Series(whole.indices))
+
+
+def without_extension(series: Any) -> Any:
+    """Unwrap the types that pandas adds to Arrow. Intervals become ordered labels."""
     import polars as pl
 
-    if not getattr(data.type, "ordered", False):
-        return pl.Series(data)
-    # Polars forgets that a dictionary is ordered.
-    whole = data.combine_chunks() if hasattr(data, "chunks") else data
-    levels = pl.Series(whole.dictionary).cast(pl.String)
-    return levels.gather(pl.Series(whole.indices)).cast(pl.Enum(levels.drop_nulls()))
+    if type(series.dtype).__name__ == "Extension":
+        series = series.ext.storage()
+    if series.dtype != pl.Struct or series.struct.fields != ["left", "right"]:
+        return series
+    labels = series.struct.unnest().select(pl.format("{} to {}", "left", "right")).to_series()
+    order = labels.gather(series.arg_sort()).drop_nulls().unique(maintain_order=True)
+    return labels.cast(pl.Enum(order)).alias(series.name)
 
 
 def _from_polars(series: Any, name: str) -> Converted:
     import polars as pl
 
     # Polars would take a name such as ^a$ for a pattern.
-    series, dtype = series.alias(""), series.dtype
+    series = without_extension(series.alias(""))
+    dtype = series.dtype
     if dtype.is_float() or dtype.is_decimal() or dtype == pl.Null:
         return from_array(series.cast(pl.Float64).to_numpy(), name)
     if dtype in (pl.String, pl.Categorical, pl.Enum):
         ordered = dtype == pl.Enum
-        labels = dtype.categories if ordered else series.drop_nulls().unique().cast(pl.String)
+        labels = dtype.categories if ordered else series.drop_nulls().unique().cast(pl.String).sort()
         codes = series.cast(pl.String).cast(pl.Enum(labels)).to_physical().cast(pl.Int64).fill_null(-1)
         return from_codes(
             codes.to_numpy(), labels.to_list(), name, ordered=ordered, from_text=dtype == pl.String

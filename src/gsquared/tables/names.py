@@ -6,6 +6,8 @@ import numbers
 import re
 from collections.abc import Collection, Iterable, Sequence
 
+from gsquared.messages import Note, Topic
+
 # Control characters, line separators, the marks that reorder text, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -60,7 +62,7 @@ def matching(pattern: str | int, names: Sequence[str]) -> list[int]:
     raise ValueError(f"No column matches {pattern!r}. The columns are {listing(names, 12)}.")
 
 
-def unique_names(given: Iterable[object]) -> tuple[list[str], list[str]]:
+def unique_names(given: Iterable[object]) -> tuple[list[str], list[Note]]:
     """Name blank columns by position and number the repeats. Return the names, and notes on the repeats."""
     names = [str(name) if str(name).strip() else f"unnamed_{i}" for i, name in enumerate(given, 1)]
     taken = set(names)
@@ -75,7 +77,8 @@ def unique_names(given: Iterable[object]) -> tuple[list[str], list[str]]:
             names[position] = f"{name}_{copies[name]}"
             taken.add(names[position])
     repeated = [name for name, count in copies.items() if count > 1]
-    return names, [f"Repeated column names got the endings _2, _3 and so on: {listing(repeated)}."]
+    text = f"Repeated column names got the endings _2, _3 and so on: {listing(repeated)}."
+    return names, [Note(Topic.GUESSED, text)]
 
 
 class CommaList(str):

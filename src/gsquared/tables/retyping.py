@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from gsquared.messages import InputError, Option
 from gsquared.tables.arrays import Converted, from_codes
 from gsquared.tables.choice import Choice
-from gsquared.tables.conventions import Conventions
+from gsquared.tables.codes import code_numbers
+from gsquared.tables.conventions import Conventions, is_missing
 from gsquared.tables.frames import convert_column
 from gsquared.tables.names import listing
 from gsquared.tables.table import Column, Kind, Table
@@ -20,10 +22,12 @@ _MOST_NUMBERED_LEVELS = 50
 
 
 def retype(table: Table, choice: Choice, conventions: Conventions, *, read_text: bool) -> Table:
-    """Return the table with the user's kinds and codes applied. Its values are changed in place."""
+    """Apply the user's kinds and codes to the wanted columns. The values are changed in place."""
     columns, values, notes = list(table.columns), table.values, list(table.notes)
     to_parse = []
     for i, column in enumerate(columns):
+        if column.name not in choice.wanted:
+            continue
         if codes := choice.missing.get(column.name):
             columns[i], values[i] = _without_codes(column, values[i], codes)
         kind = choice.types.get(column.name)
@@ -64,17 +68,8 @@ def may_spell_values(column: Column) -> bool:
     labels = column.labels
     if len(labels) <= _MOST_NUMBERED_LEVELS and all(label.lstrip("-").isdecimal() for label in labels):
         return False
-    sample = labels[:: len(labels) // 200 + 1]
+    sample = [label for label in labels[:: len(labels) // 200 + 1] if not is_missing(label)]
     return 2 * sum(bool(_SPELLS_A_VALUE.match(label)) for label in sample) > len(sample)
-
-
-def code_numbers(codes: tuple[str, ...]) -> list[float]:
-    """Return the codes for missing that are numbers."""
-    return [
-        float(code.replace(",", "."))
-        for code in codes
-        if re.fullmatch(r"[+-]?(\d+([.,]\d*)?([eE][+-]?\d+)?|inf)", code)
-    ]
 
 
 def _indices(values: NDArray[np.float64]) -> NDArray[np.intp]:
@@ -112,9 +107,11 @@ def _as_levels(column: Column, values: NDArray[np.float64], kind: Kind | tuple[s
     if kind is Kind.ORDERED and column.kind is Kind.CATEGORY:
         if len(code_numbers(column.labels)) == len(labels):
             return _as_levels(column, values, tuple(sorted(labels, key=lambda label: code_numbers((label,)))))
-        raise ValueError(
-            f"The labels of {column.name!r} have no order of their own. List them from lowest to highest, "
-            f"as in --type '{column.name}=low<mid<high' (a list in Python)."
+        raise InputError(
+            f"The labels of {column.name!r} have no order of their own. "
+            "List them from lowest to highest, as in ",
+            Option("types", {column.name: ["low", "mid", "high"]}),
+            ".",
         )
     return from_codes(codes, labels, column.name, ordered=kind is Kind.ORDERED)
 

@@ -1,86 +1,57 @@
-"""Columns that say nothing about the others, and values that look like codes for missing."""
+"""Columns that say nothing about the others, and what deserves a look in those that are kept."""
 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from gsquared.messages import Note, Topic
+from gsquared.tables.choice import Choice
+from gsquared.tables.conventions import WordsLeftOut
+from gsquared.tables.identifiers import distinct_steps, names_a_time, role_of
 from gsquared.tables.limits import MAX_LEVELS
 from gsquared.tables.names import listing
-from gsquared.tables.table import Column, Kind, Table
-
-# Text is an identifier when more than this share of its values are distinct.
-_DISTINCT_SHARE = 0.9
-# So are many names that seldom recur, which would seem to explain every other column.
-_NAMES_SHARE, _FEWEST_NAMES = 2 / 3, 50
-
-# Names are matched in lower case, with their words split: "CountryID" is "country id".
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+|#")
-_THING = (
-    "(row|obs|observation|record|case|subject|participant|respondent|patient|sample|item|entry|line|user)"
-)
-_NUMBER = "(no|nr|num|number|index|idx|#)"
-# Distinct whole numbers under these names identify rows.
-_IDENTIFIER = re.compile(
-    rf"(.* )?(id|uid|identifier|key|pk)|id .*|{_THING} ?(id|{_NUMBER})|unnamed( \d+)+"
-    r"|index|idx|index level \d+|level 0|row ?names?|seqn"
-)
-# Under these names, only consecutive whole numbers do.
-_COUNTER = re.compile(rf"{_THING}s?|(.* )?counter|(serial|seq|sequence|sl|sr)( ?{_NUMBER})?|s ?no?")
-# And under these, only consecutive whole numbers from 0 or 1.
-_COUNTER_FROM_START = re.compile(rf"{_NUMBER}|i|n|ix|rn|order|count|(row|line) count|")
+from gsquared.tables.table import Column, Kind, Role, Table
 
 # No remark is needed when these go up in ones.
-_MEASUREMENT = re.compile(r"^[xyt]$|time|sec|min|hour|day|week|month|year|age|dose", re.IGNORECASE)
-
-_NINES = [10.0**digits - 1 for digits in range(2, 10)]
-_HIGH_CODES = [*_NINES, 99.9, 99.99, 999.9, 999.99, 9999.9, 888, 8888, 32767, 65535]
-_LOW_CODES = [-code for code in (*_HIGH_CODES, 9, 9.99, 77, 88, 100, 200, 777, 1000, 32768)]
+_MEASUREMENT = re.compile(r"^[xy]$|age|dose", re.IGNORECASE)
+_COLUMNS_COMPARED, _ROWS_COMPARED = 200, 5000
 
 
-def review(table: Table, named: Collection[str]) -> Table:
-    """Skip the empty, constant and identifying columns that are not `named`, and note what looks odd."""
+def review(table: Table, choice: Choice) -> tuple[Table, list[int]]:
+    """Keep the wanted columns that are worth scoring. Also return the positions of the others that vary."""
     if not table.rows:
         raise ValueError("The table has no rows.")
     low, high = np.fmin.reduce(table.values, axis=1), np.fmax.reduce(table.values, axis=1)
     with np.errstate(invalid="ignore", over="ignore"):
-        wide_enough = (high - low >= 0.9 * table.rows - 1) & (low == np.floor(low)) & (high == np.floor(high))
-    kept, skipped, counting = [], [], []
-    for i, (column, varies, could_count) in enumerate(
-        zip(table.columns, (low < high).tolist(), wide_enough.tolist(), strict=True)
-    ):
-        reason = None
-        if column.name in named:
+        could_count = (high - low >= 0.9 * table.rows - 1) & (low == np.floor(low)) & (high == np.floor(high))
+        from_start = ((low == 0) | (low == 1)) & (high - low == table.rows - 1) & (table.rows >= 10)
+    kept, others, skipped, counting = [], [], [], []
+    for i, (column, varies) in enumerate(zip(table.columns, (low < high).tolist(), strict=True)):
+        if column.name not in choice.wanted:
+            others += [i] * varies
+        elif column.name in choice.named:
             check_levels(column)
+            kept.append(i)
         elif not varies:
-            reason = "constant" if low[i] == high[i] else "no values"
-        elif column.kind is Kind.CATEGORY:
-            reason = _why_not_a_category(column, table.values[i])
-        elif column.kind is Kind.NUMBER and could_count:
-            reason = _why_not_a_number(table, i)
-            if (
-                not reason
-                and low[i] in (0, 1)
-                and high[i] - low[i] == table.rows - 1
-                and _steps(table.values[i]) == (1, 1)
-            ):
-                counting.append(column.name)
-        if reason:
+            skipped.append((column.name, "constant" if low[i] == high[i] else "no values"))
+        elif (column.labels or could_count[i] or column.name[-2:].lower() == "id") and (
+            reason := _why_skipped(table, i)
+        ):
             skipped.append((column.name, reason))
+            others.append(i)
         else:
             kept.append(i)
-    notes = _suspect_codes(table, low, high, set(kept)) + _lookalike_labels([table.columns[i] for i in kept])
-    counting = [name for name in counting if not _MEASUREMENT.search(name)]
-    if counting and table.rows >= 10:
-        notes.append(
-            f"Kept {listing(counting)}, whose values go up in ones. Exclude any that only count rows."
-        )
-    table = table.take(kept) if skipped else table
-    return replace(table, skipped=(*table.skipped, *skipped), notes=(*table.notes, *notes))
+            if from_start[i] and column.kind is Kind.NUMBER and distinct_steps(table.values[i]) == (1, 1):
+                counting.append(column.name)
+    table = table.take(kept) if len(kept) < len(table.columns) else table
+    notes = _lookalike_labels(table.columns) + _telling_words(table)
+    if counting := [name for name in counting if not (_MEASUREMENT.search(name) or names_a_time(name))]:
+        text = f"Kept {listing(counting)}, whose values go up in ones. Exclude any that only count rows."
+        notes.append(Note(Topic.GUESSED, text))
+    return replace(table, skipped=(*table.skipped, *skipped), notes=(*table.notes, *notes)), others
 
 
 def check_levels(column: Column) -> None:
@@ -91,82 +62,61 @@ def check_levels(column: Column) -> None:
         )
 
 
-def _why_not_a_category(column: Column, codes: NDArray[np.float64]) -> str | None:
-    levels, present = len(column.labels), np.count_nonzero(codes == codes)
-    if levels > _DISTINCT_SHARE * present or levels > max(_NAMES_SHARE * present, _FEWEST_NAMES):
+def _why_skipped(table: Table, position: int) -> str | None:
+    column, role = table.columns[position], role_of(table, position)
+    if column.kind is not Kind.CATEGORY:
+        reasons = {
+            Role.COUNTER: "row counter",
+            Role.IDENTIFIER: "identifier: a different number in every row",
+        }
+        return reasons[role] if role else None
+    levels = len(column.labels)
+    if role:
+        present = np.count_nonzero(~np.isnan(table.values[position]))
         return f"identifier: {levels:,} different labels in {present:,} rows"
     return f"{levels:,} levels, and the limit is {MAX_LEVELS:,}" if levels > MAX_LEVELS else None
 
 
-def _why_not_a_number(table: Table, position: int) -> str | None:
-    """Values alone cannot tell a counter from a day or a dose, so the name decides."""
-    name, values = table.columns[position].name, table.values[position]
-    words = " ".join(_WORD.findall(name)).lower()
-    # R calls its row names X, or ...1, when it reads them back.
-    from_r = position == 0 and (
-        name == "...1" or (name == "X" and len(table.columns) > 2 and "Y" not in table.names)
-    )
-    identifies, counts = _IDENTIFIER.fullmatch(words), _COUNTER.fullmatch(words)
-    counts_from_start = from_r or _COUNTER_FROM_START.fullmatch(words)
-    if not (identifies or counts or counts_from_start) or (steps := _steps(values)) is None:
-        return None
-    first = np.nanmin(values)
-    if words.startswith("unnamed") and steps[0] == steps[1] and (steps[0] > 1 or 1800 <= first <= 2100):
-        # Times or years, under a table's empty corner cell.
-        return None
-    if steps == (1, 1):
-        return "row counter" if identifies or counts or first in (0, 1) else None
-    return "identifier: a different whole number in every row" if identifies else None
-
-
-def _steps(values: NDArray[np.float64]) -> tuple[float, float] | None:
-    """Return the least and greatest gap between the sorted values, if they are distinct whole numbers."""
-    present = values[np.isfinite(values)]
-    if len(present) < max(2, 0.9 * len(values)) or (present != np.floor(present)).any():
-        return None
-    gaps = np.diff(np.sort(present))
-    return (gaps.min(), gaps.max()) if gaps.all() else None
-
-
-def _suspect_codes(
-    table: Table, low: NDArray[np.float64], high: NDArray[np.float64], kept: set[int]
-) -> list[str]:
-    found = defaultdict(list)
-    for extreme, codes in (low, _LOW_CODES), (high, _HIGH_CODES):
-        for i in np.flatnonzero((extreme[:, None] == codes).any(axis=1)).tolist():
-            if (
-                i in kept
-                and table.columns[i].kind is Kind.NUMBER
-                and _stands_apart(table.values[i], extreme[i])
-            ):
-                found[float(extreme[i])].append(table.columns[i].name)
-    return [
-        f"{code:.10g} looks like a code for missing in {listing(names)}, and was read as a number. "
-        f"If it is one, use --missing={code:.10g} (missing=[{code:.10g}] in Python)."
-        for code, names in found.items()
-    ]
-
-
-def _stands_apart(values: NDArray[np.float64], code: float) -> bool:
-    rest = values[np.isfinite(values) & (values != code)]
-    if not rest.size or (spread := np.ptp(rest)) == 0:
-        return False
-    gap = np.abs(rest - code).min()
-    recurs = np.count_nonzero(values == code) > 1
-    return bool(
-        (gap > spread and (recurs or abs(code) > 900))
-        or (code < 0 <= rest.min() and (recurs or gap > spread))
-    )
-
-
-def _lookalike_labels(columns: list[Column]) -> list[str]:
+def _lookalike_labels(columns: tuple[Column, ...]) -> list[Note]:
     notes = []
     for column in (column for column in columns if 0 < len(column.labels) <= 1000):
         spellings = defaultdict(list)
         for label in column.labels:
             spellings[unicodedata.normalize("NFKC", label).casefold().strip(" .")].append(label)
         if alike := next((labels for labels in spellings.values() if len(labels) > 1), None):
-            notes.append(
-                f"In {column.name!r}, {listing(alike)} count as different labels. Check their spelling."
-            )
+            text = f"In {column.name!r}, {listing(alike)} count as different labels. Check their spelling."
+            notes.append(Note(Topic.DOUBT, text))
     return notes[:5]
+
+
+def _telling_words(table: Table) -> list[Note]:
+    """A word such as "Undetermined" may be the finding, which no pair shows once the word is missing."""
+    worded = {note.column for note in table.notes if isinstance(note, WordsLeftOut)}
+    values, notes = table.values[:, :: table.rows // _ROWS_COMPARED + 1], []
+    for i in [i for i, name in enumerate(table.names) if name in worded] if worded else ():
+        missing = np.isnan(values[i])
+        shares = [
+            _share_explained(missing, other, column.kind is Kind.CATEGORY)
+            for column, other in zip(table.columns[:_COLUMNS_COMPARED], values, strict=False)
+        ]
+        if max(shares) >= 0.2:
+            name, other = table.columns[i].name, table.columns[int(np.argmax(shares))].name
+            text = (
+                f"Whether {name!r} is missing depends strongly on {other!r}, which explains "
+                f"{max(shares):.0%} of it. Scores of {name!r} use only its numbers, and do not show this."
+            )
+            notes.append(Note(Topic.DOUBT, text))
+    return notes
+
+
+def _share_explained(missing: np.ndarray, values: np.ndarray, is_category: bool) -> float:
+    """The correlation ratio over levels or quartiles, or 0 if chance could well have given it."""
+    present = np.isfinite(values)
+    missing, values = missing[present], values[present]
+    if min(missing.sum(), (~missing).sum()) < 5:
+        return 0.0
+    if not is_category:
+        values = 4 * np.searchsorted(np.sort(values), values) // len(values)
+    _, level, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    share = (np.bincount(level, missing) / sizes)[level].var() / missing.var()
+    return float(share) if share * len(values) > 20 + 2 * len(sizes) else 0.0
