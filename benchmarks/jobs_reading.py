@@ -1,6 +1,7 @@
 """gs.read_table, which works out the dialect, against Polars told the dialect. Both use every core."""
 
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -38,3 +39,12 @@ def races():
                 sample(rows, columns, "labels" in name).write_csv(path, **written)
                 peer = {"Polars, told the dialect": partial(pl.read_csv, path, **told)}
                 yield Race(f"read {rows:,} x {columns:,}, {name}", partial(gs.read_table, path), peer, 0.5)
+        # Here the cells need work that Polars leaves undone: codes for missing, and a row of totals.
+        frame = sample(*SHAPES[1], mixed=True).fill_null(-999.0)
+        totals = frame.sum().with_columns(column_0=pl.lit("Total"))
+        pl.concat([frame, totals]).write_csv(path)
+        peer = {
+            "Polars, told the dialect": partial(pl.read_csv, path, null_values="-999.0", n_rows=len(frame))
+        }
+        with warnings.catch_warnings(action="ignore"):
+            yield Race("read 1,000,000 x 20, codes and totals", partial(gs.read_table, path), peer, 0.5)

@@ -78,7 +78,7 @@ def match_rows(
         return _join(key, names, many_to_one, chosen=on is not None)
     if first.rows != second.rows:
         shared = [name for name in _by_name(first) if name in _by_name(second)]
-        example = "index" if first.index is not None and second.index is not None else None
+        example = "index" if first.index is not None and second.index is not None else "COLUMN"
         raise InputError(
             f"Cannot pair the rows by position: {first_name} has {first.rows:,} rows and {second_name} has "
             f"{second.rows:,}. Make the lengths equal, or say what to match them by with ",
@@ -231,7 +231,9 @@ def _named_pairs(first: Table, second: Table, on: list[str], names: tuple[str, s
         return pairs
     if not on or (on == ["index"] and not all("index" in columns for columns in found)):
         raise InputError(
-            f"There is no index that {names[0]} and {names[1]} share. Name a column with ", Option("on"), "."
+            f"There is no index that {names[0]} and {names[1]} share. Name a column with ",
+            Option("on", "COLUMN"),
+            ".",
         )
 
     def column(side: int, name: str) -> Converted:
@@ -288,7 +290,7 @@ def _join(key: _Key, names: tuple[str, str], many_to_one: bool, *, chosen: bool)
     keys = {"first_keys": key.names(0), "second_keys": key.names(1)}
     if key.identical:
         return replace(_AS_THEY_STAND, **keys)  # type: ignore[arg-type]
-    remedy = (" Name the columns to match by with ", Option("on"), ".", *_BY_POSITION)
+    remedy = (" Name the columns to match by with ", Option("on", "COLUMN"), ".", *_BY_POSITION)
     if not key.overlap or (key.overlap < _NEXT_TO_NONE and not chosen):
         ours, theirs = (
             listing([key.value(side, row) for row in range(min(2, len(key.codes[side])))]) for side in (0, 1)
