@@ -108,7 +108,7 @@ def find_codes(
             by_code[code].append(suspect)
     proven = {code for code, alike in by_code.items() if _is_proven(alike, width)}
     found: dict[str, list[float]] = defaultdict(list)
-    doubtful = []
+    doubtful: list[_Suspect] = []
     uses_codes = sum(suspect.evidence is _Evidence.STRONG for suspect in suspects) > width * _BY_CHANCE
     # From the inside out: whatever lies beyond a code, found or declared, is one too.
     for suspect in reversed(suspects):
@@ -126,13 +126,13 @@ def find_codes(
             doubtful.insert(0, suspect)
     # Among hundreds of columns, a few will look odd by chance.
     doubtful = doubtful if len(doubtful) >= width * _BY_CHANCE else []
-    for suspect in doubtful if choice else ():
-        if suspect.evidence is _Evidence.PUZZLING:
-            raise _question(suspect)
+    puzzling = [suspect for suspect in doubtful if suspect.evidence is _Evidence.PUZZLING]
+    if choice and puzzling:
+        raise _question(puzzling[0])
     wanted = {
         name: codes for name, codes in reversed(found.items()) if choice is None or name in choice.wanted
     }
-    return dict(found), _notes(wanted, doubtful, choice is not None)
+    return dict(found), _notes(wanted, doubtful if choice else puzzling, choice is not None)
 
 
 def code_numbers(codes: Iterable[str]) -> list[float]:
