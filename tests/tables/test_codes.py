@@ -171,6 +171,11 @@ def test_flags_do_not_change_a_number(column, flags):
     assert column([f"{value}{flags[i % len(flags)]}" for i, value in enumerate(LEAD)]) == list(LEAD)
 
 
+def test_t_among_other_letters_is_no_trace(column):
+    with pytest.warns(UserWarning, match="4 other cells"):
+        assert column([*LEAD, *"QRST"])[-1] is None
+
+
 def test_letters_that_are_no_flags(column):
     for labels in (
         ["12.5 N", "3.1 S"] * 3,

@@ -100,6 +100,9 @@ def parse_numbers(
     units = {i: _keep_one_unit(read, i) for i in np.flatnonzero(read.unit.any(axis=1)).tolist()}
     for i in np.flatnonzero(read.limit.any(axis=1)).tolist():
         unmeant = np.isin(read.limit[i], implausible_limits(read.numbers(i), read.limit[i]))
+        # Among other lone letters, T is a letter too.
+        if columns[i].filter(columns[i].str.contains("^[A-Z]$")).n_unique() > 3:
+            unmeant |= read.limit[i] == Limit.TRACE
         read.no_answer[i] |= unmeant & (read.limit[i] == Limit.ND)
         read.erase(i, unmeant)
     no_point, no_comma = np.isnan(read.point), np.isnan(read.comma)
