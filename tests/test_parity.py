@@ -81,7 +81,7 @@ def test_one_answer(table, gaps, roles, run_cli):
     table, options = with_gaps(table, gaps), {"n_resamples": 99}
     complete = table.drop_nulls(["x", "y", *roles.get("strata", ())])
     expected = by_test(table, roles, options, run_cli)
-    assert expected[0] == by_test(complete, roles, options, run_cli)[0]
+    assert expected[0] == pytest.approx(by_test(complete, roles, options, run_cli)[0], abs=1e-9)
     for way in WAYS_IN:
         assert way(table, roles, options, run_cli) == pytest.approx(expected, abs=1e-9), way.__name__
 

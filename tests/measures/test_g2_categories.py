@@ -188,7 +188,7 @@ def test_a_rate_reveals_the_month_that_explains_none_of_it(rng):
         (month_explains,), (rate_explains,) = get_measure("g2").one_way(block, pair)
         assert month_explains < 0.01 and rate_explains > 0.4
         assert gs.score(LETTERS[month] if categorical else month, rate) == pytest.approx(rate_explains)
-    assert get_measure("pearson").one_way(block, pair) is None
+    assert not get_measure("pearson").has_directions
 
 
 @pytest.mark.parametrize("options", [{}, {"direction": "y|x"}, {"direction": "x|y", "part": "mean"}], ids=str)

@@ -17,7 +17,7 @@ def test_options_reach_the_reader(tmp_path):
     @with_options
     def show(file: str, options: FileOptions, keep: Annotated[str, typer.Option()] = "id"):
         """Show a table."""
-        tables.append(options.load(file, keep=[keep]))
+        tables.append(options.column_options().load(file, keep=[keep]))
 
     arguments = ["--columns", "mass, dry,size, a*", "--missing", "mass, dry=-9", "--header"]
     arguments += ["--type", "size=small<big", "--type", "arm=category"]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gsquared.api.inputs import complete_pair, why_undefined
-from gsquared.dataset.options import NanPolicy
+from gsquared.dataset.options import NanPolicy, On
 from gsquared.measures.ace.measure import ACE
 from gsquared.measures.block import THE_PAIR
 from gsquared.measures.cdc.measure import CDC
@@ -78,7 +78,14 @@ class CDCFit:
     transforms: Sides = field(repr=False)
 
 
-def ace(X: Any, y: Any, *, nan_policy: NanPolicy = "omit") -> ACEFit:
+def ace(
+    X: Any,
+    y: Any,
+    *,
+    on: On = None,
+    keep_codes: bool = False,
+    nan_policy: NanPolicy = "omit",
+) -> ACEFit:
     """Find smooth transforms of the predictors whose sum best fits a smooth transform of the response.
 
     Parameters
@@ -86,6 +93,8 @@ def ace(X: Any, y: Any, *, nan_policy: NanPolicy = "omit") -> ACEFit:
     X : list, array, data frame, or pandas, Polars or Arrow column
         One predictor, or several as columns.
     y : list, array, or pandas, Polars or Arrow column
+    on, keep_codes
+        As in `score`.
     nan_policy : {"omit", "raise"}
         Leave out the rows with a missing value, or refuse them.
 
@@ -94,7 +103,7 @@ def ace(X: Any, y: Any, *, nan_policy: NanPolicy = "omit") -> ACEFit:
     ACEFit
         All NaN if either side is constant.
     """
-    measure, observed = ACE(), complete_pair(X, y, nan_policy)
+    measure, observed = ACE(), complete_pair(X, y, nan_policy, True, on, keep_codes)
     block = observed.block
     if why_undefined(measure, observed):
         statistic, phi, theta = math.nan, block.variable(0) * np.nan, np.full(block.n_rows, np.nan)
@@ -104,7 +113,14 @@ def ace(X: Any, y: Any, *, nan_policy: NanPolicy = "omit") -> ACEFit:
 
 
 def cdc(
-    X: Any, Y: Any, *, cdf: Cdf = "empirical", compare: str | Measure = "ace", nan_policy: NanPolicy = "omit"
+    X: Any,
+    Y: Any,
+    *,
+    cdf: Cdf = "empirical",
+    compare: str | Measure = "ace",
+    on: On = None,
+    keep_codes: bool = False,
+    nan_policy: NanPolicy = "omit",
 ) -> CDCFit:
     """The Copula Dependence Coefficient of two variables, or of two sets of variables.
 
@@ -116,6 +132,8 @@ def cdc(
         The joint distribution function that reduces each side to one column.
     compare : str or Measure
         The measure that compares the two reduced columns.
+    on, keep_codes
+        As in `score`.
     nan_policy : {"omit", "raise"}
         Leave out the rows with a missing value, or refuse them.
 
@@ -129,7 +147,7 @@ def cdc(
     ValueError
         If a set's distribution function has collapsed, as it does with many columns.
     """
-    measure, observed = CDC(cdf=cdf, compare=compare), complete_pair(X, Y, nan_policy)
+    measure, observed = CDC(cdf=cdf, compare=compare), complete_pair(X, Y, nan_policy, True, on, keep_codes)
     rows = observed.block.n_rows
     blank = Sides(*np.full((2, rows), np.nan))
     if why_undefined(measure, observed):

@@ -42,6 +42,7 @@ def feature_scores(
     rng: Any = 0,
     strata: Any = None,
     block_size: int | None = None,
+    keep_codes: bool = False,
     nan_policy: NanPolicy = "omit",
     **options: Any,
 ) -> tuple[Floats, Floats]:
@@ -58,7 +59,9 @@ def feature_scores(
         Whether y holds unordered classes. By default text does, and so do whole numbers with at most 20
         values that each occur twice on average. A measure that takes no categories scores each class
         against the rest: the best score counts, and the best p-value times the number of classes.
-    n_jobs, given, time, subject, independent_rows, n_resamples, rng, strata, block_size, nan_policy
+    n_jobs, given, time, subject, independent_rows, n_resamples, rng, strata, block_size
+        As in `independence_test`. Rows are matched by position, as scikit-learn does.
+    keep_codes, nan_policy
         As in `independence_test`.
     **options
         The measure's own options.
@@ -74,12 +77,23 @@ def feature_scores(
     if hasattr(X, "toarray"):
         check_memory(32 * math.prod(X.shape), "A dense copy of X", "Score fewer features at a time.")
         X = X.toarray()
-    chosen, features = get_measure(measure, **options), variable(X, "X")
+    chosen, features = get_measure(measure, **options), variable(X, "X", keep_codes)
     if features.rows < chosen.min_rows:
         raise ValueError(f"{chosen.name} needs {chosen.min_rows} rows, and got n_samples={features.rows}.")
-    targets = _targets(variable(y, "y"), classes, chosen)
+    targets = _targets(variable(y, "y", keep_codes), classes, chosen)
     dataset = table_dataset(
-        features, Scope(targets), RowOptions(strata, nan_policy, time, subject, independent_rows, given=given)
+        features,
+        Scope(targets),
+        RowOptions(
+            strata,
+            nan_policy,
+            time,
+            subject,
+            independent_rows,
+            given=given,
+            on="position",
+            keep_codes=keep_codes,
+        ),
     )
     asked = ScreenOptions((chosen,), NullOptions(root_seed(rng), n_resamples, block_size), explain=False)
     result = run_screen(dataset, asked, Runner(make_executor(n_jobs)))
@@ -116,8 +130,8 @@ def corr_method(measure: MeasureLike = "g2", **options: Any) -> Callable[[Any, A
 def _either_way(measure: Measure, x: Any, y: Any) -> float:
     if len(x) < measure.min_rows:
         return math.nan
-    forward = score(x, y, measure)
-    return forward if measure.symmetric else max(forward, score(y, x, measure))
+    forward = score(x, y, measure, on="position")
+    return forward if measure.symmetric else max(forward, score(y, x, measure, on="position"))
 
 
 def _targets(target: Table, classes: bool | None, measure: Measure) -> Table:

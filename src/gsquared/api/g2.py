@@ -12,7 +12,7 @@ import numpy as np
 from gsquared.api.inputs import complete_pair, why_undefined
 from gsquared.api.notebook import html_table
 from gsquared.dataset.dataset import Dataset
-from gsquared.dataset.options import NanPolicy
+from gsquared.dataset.options import NanPolicy, On
 from gsquared.measures.block import THE_PAIR
 from gsquared.measures.g2.engine import Engine
 from gsquared.measures.g2.measure import DIRECTIONS, G2, Direction, G2m, Margins, Part, Penalty
@@ -141,6 +141,9 @@ def g2(
     direction: Direction = "both",
     max_cuts: int | None = 256,
     part: Part = "both",
+    independent_rows: bool = False,
+    on: On = None,
+    keep_codes: bool = False,
     nan_policy: NanPolicy = "omit",
 ) -> G2Fit:
     """Fit G-squared: an R-squared for relationships of any shape, in the mean or the spread.
@@ -158,6 +161,8 @@ def g2(
         The most places at which to try a cut. None tries all, at a cost quadratic in the rows.
     part : {"both", "mean"}
         "mean" scores only how the mean of y's own values changes with x, unless `direction` is "x|y".
+    independent_rows, on, keep_codes
+        As in `score`.
     nan_policy : {"omit", "raise"}
         Leave out the rows with a missing value, or refuse them.
 
@@ -173,7 +178,7 @@ def g2(
         "max_cuts": max_cuts,
         "part": part,
     }
-    measure, observed = G2(**options), complete_pair(x, y, nan_policy)
+    measure, observed = G2(**options), complete_pair(x, y, nan_policy, independent_rows, on, keep_codes)
     rows, used = observed.block.n_rows, math.nan if isinstance(penalty, str) else float(penalty)
     if why_undefined(measure, observed):
         return G2Fit(math.nan, math.nan, math.nan, rows, direction.replace("both", "y|x"), used, ())

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from gsquared.dataset.building import pair_dataset
 from gsquared.dataset.dataset import Dataset
 from gsquared.dataset.designing import with_copies_once
-from gsquared.dataset.options import NanPolicy, RowOptions
+from gsquared.dataset.options import NanPolicy, On, RowOptions
 from gsquared.measures.protocol import Measure
 from gsquared.measures.usability import CONSTANT, objections, size_objection
 from gsquared.messages import Note
@@ -28,13 +28,19 @@ def warn_of(notes: Sequence[Note], stacklevel: int = 3) -> None:
         warnings.warn("\n".join(map(str, notes)), TableWarning, stacklevel=stacklevel)
 
 
-def complete_pair(x: Any, y: Any, nan_policy: NanPolicy = "omit", independent_rows: bool = True) -> Dataset:
+def complete_pair(
+    x: Any,
+    y: Any,
+    nan_policy: NanPolicy = "omit",
+    independent_rows: bool = True,
+    on: On = None,
+    keep_codes: bool = False,
+) -> Dataset:
     """The two arguments of a single-pair function, without incomplete rows, and without copies if asked."""
-    pair = pair_dataset(
-        x,
-        y,
-        _BY_DEFAULT if nan_policy == "omit" else RowOptions(nan_policy=nan_policy, independent_rows=True),
-    )
+    rows = _BY_DEFAULT
+    if nan_policy != "omit" or on or keep_codes:
+        rows = RowOptions(nan_policy=nan_policy, independent_rows=True, on=on, keep_codes=keep_codes)
+    pair = pair_dataset(x, y, rows)
     pair = pair.complete() if independent_rows else with_copies_once(pair.complete())
     warn_of(pair.notes, 4)
     return pair

@@ -9,7 +9,7 @@ from gsquared.api.inputs import complete_pair, warn_of, why_undefined
 from gsquared.api.notebook import html_table
 from gsquared.dataset.building import pair_dataset
 from gsquared.dataset.dataset import Dataset
-from gsquared.dataset.options import NanPolicy, RowOptions
+from gsquared.dataset.options import NanPolicy, On, RowOptions
 from gsquared.inference.budget import PermutationBudget
 from gsquared.inference.intervals import ConfidenceInterval
 from gsquared.inference.options import NullOptions, root_seed
@@ -100,6 +100,8 @@ def score(
     *,
     given: Any = None,
     independent_rows: bool = False,
+    on: On = None,
+    keep_codes: bool = False,
     nan_policy: NanPolicy = "omit",
     **options: Any,
 ) -> float:
@@ -116,6 +118,11 @@ def score(
         Rows where one is missing are left out.
     independent_rows : bool
         Count copied rows every time. Correlations always do, since copies do not inflate them.
+    on : {"index", "position"}, optional
+        How the rows of pandas inputs match. By default text labels are matched, and numbers or dates must
+        agree in order.
+    keep_codes : bool
+        Keep numbers such as -999 even where they are plainly codes for missing.
     nan_policy : {"omit", "raise"}
         Leave out the rows with a missing value, or refuse them.
     **options
@@ -132,7 +139,11 @@ def score(
             x,
             y,
             RowOptions(
-                nan_policy=nan_policy, independent_rows=independent_rows or chosen.signed, given=given
+                nan_policy=nan_policy,
+                independent_rows=independent_rows or chosen.signed,
+                given=given,
+                on=on,
+                keep_codes=keep_codes,
             ),
         )
         warn_of(pair.notes)
@@ -141,7 +152,7 @@ def score(
         if not scores.scored[0]:
             _why_unscored(chosen, pair, scores)
         return float(scores.statistic[0])
-    pair = complete_pair(x, y, nan_policy, independent_rows or chosen.signed)
+    pair = complete_pair(x, y, nan_policy, independent_rows or chosen.signed, on, keep_codes)
     if why_undefined(chosen, pair):
         return math.nan
     return float(checked_scores(chosen, pair.block, THE_PAIR, None)[0, 0])
@@ -162,6 +173,8 @@ def independence_test(
     strata: Any = None,
     block_size: int | None = None,
     n_jobs: int | None = None,
+    on: On = None,
+    keep_codes: bool = False,
     nan_policy: NanPolicy = "omit",
     **options: Any,
 ) -> IndependenceResult:
@@ -193,6 +206,11 @@ def independence_test(
         Permute runs of this many consecutive rows.
     n_jobs : int, optional
         The threads for a long test; by default, one for each core. It never changes the result.
+    on : {"index", "position"}, optional
+        How the rows of pandas inputs match. By default text labels are matched, and numbers or dates must
+        agree in order.
+    keep_codes : bool
+        Keep numbers such as -999 even where they are plainly codes for missing.
     nan_policy : {"omit", "raise"}
         Leave out the rows with a missing value, or refuse them.
     **options
@@ -203,7 +221,9 @@ def independence_test(
     IndependenceResult
         A constant variable gives a NaN statistic and a p-value of 1.
     """
-    pair = pair_dataset(x, y, RowOptions(strata, nan_policy, time, subject, independent_rows, lags, given))
+    pair = pair_dataset(
+        x, y, RowOptions(strata, nan_policy, time, subject, independent_rows, lags, given, on, keep_codes)
+    )
     warn_of(pair.notes)
     chosen = get_measure(
         default_measure(pair.block.has_sets, given is not None) if measure is None else measure, **options
@@ -222,8 +242,6 @@ def _why_unscored(measure: Measure, pair: Dataset, scores: PairScores) -> str:
 def tested_pair(
     pair: Dataset, measure: Measure, testing: NullOptions, executor: Executor
 ) -> IndependenceResult:
-    if pair.design.covariate_block() and not pair.design.max_lag:
-        pair = pair.complete()  # so that both columns are adjusted on the same rows
     tested = PairTest.run(pair, measure, testing, executor)
     scores = tested.scores
     if math.isnan(scores.statistic[0]):

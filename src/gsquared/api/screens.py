@@ -7,13 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from gsquared.api.groups import read_groups
 from gsquared.api.inputs import to_input_frame_type, warn_of
-from gsquared.dataset.building import table_dataset
-from gsquared.dataset.options import NanPolicy, RowOptions, Scope, names_in
+from gsquared.api.loading import ColumnOptions, Sources, load_dataset
+from gsquared.dataset.options import NanPolicy, On, RowOptions
 from gsquared.inference.corrections import DISCOVERY_LEVEL, Correction, FamilyOptions
 from gsquared.inference.options import NullOptions, root_seed
-from gsquared.io.reading import as_table
 from gsquared.io.writing import SUFFIXES, check_output
 from gsquared.measures.registry import MeasureLike, default_measure, get_measure, get_measures
 from gsquared.measures.shapes import shape_names
@@ -39,6 +37,8 @@ def screen(
     measure: MeasureLike | Sequence[MeasureLike] | None = None,
     *,
     groups: Mapping[str, Sequence[str]] | PathLike | None = None,
+    metadata: Any = None,
+    missingness: bool = False,
     top: int | None = None,
     min_statistic: float | None = None,
     max_qvalue: float | None = None,
@@ -65,6 +65,8 @@ def screen(
     exclude: Names | None = None,
     types: Types | None = None,
     missing: Missing | None = None,
+    keep_codes: bool = False,
+    on: On = None,
     client: Any = None,
     progress: Progress | bool = False,
     _on_summary: Callable[[ScreenResult, Runner], None] | None = None,
@@ -79,12 +81,17 @@ def screen(
     target : name or column, optional
         Score each column against this one, which becomes `y`.
     against : table, optional
-        Score each column against each column of this table. Rows are matched by position.
+        Score each column against each column of this table.
     measure : str, Measure, function or a list of them, optional
         By default "g2", or "adaptive" for groups. Of several, the first tests and ranks the pairs, and
         each of the others adds a column of its statistics.
     groups : dict or path, optional
         Score named sets of columns in place of single ones: {name: columns}, or a file for `read_groups`.
+    metadata : table, optional
+        A second table about the rows, or about their subjects. Its columns can be named as the target,
+        `given`, `time`, `subject` or `strata`, and are not screened otherwise.
+    missingness : bool
+        Also screen whether each column is missing, as a column called "NAME is missing".
     top, min_statistic, max_qvalue : optional
         Keep only this many pairs, or those this strong or this significant. The q-values still refer to
         all the pairs tested.
@@ -118,6 +125,11 @@ def screen(
         For a name or pattern, its kind, or its labels from lowest to highest.
     missing : list or dict, optional
         Codes that mean missing: in every column, or by name or pattern.
+    keep_codes : bool
+        Keep numbers such as -999 even where they are plainly codes for missing.
+    on : str or list of str, optional
+        How the rows of two inputs match: by these columns, by "index" or by "position". By default, by a
+        shared ID or by text labels in the index if there are any, and otherwise by position.
     client : distributed.Client, optional
         Run on a Dask cluster instead of threads.
     progress : bool or callable
@@ -131,17 +143,11 @@ def screen(
         pandas for pandas input, and Polars otherwise. Discoveries (q <= alpha) come first, strongest first.
         Pairs that could not be scored come last, with the reason in `note`.
     """
+    sources = Sources(table, target, against, groups, metadata, missingness)
     if output:
-        check_output(output, SUFFIXES, table, against, groups)
-    rows = RowOptions(strata, nan_policy, time, subject, independent_rows, lags, given)
-    named = [*names_in(target), *rows.named_columns]
-    first = as_table(table, keep=named, columns=columns, exclude=exclude, types=types, missing=missing)
-    # Codes given for every column hold for the second table too.
-    second = (
-        None if against is None else as_table(against, missing=None if isinstance(missing, dict) else missing)
-    )
-    sets = read_groups(groups) if isinstance(groups, str | os.PathLike) else groups
-    dataset = table_dataset(first, Scope(target, second, sets), rows)
+        check_output(output, SUFFIXES, *sources.files)
+    rows = RowOptions(strata, nan_policy, time, subject, independent_rows, lags, given, on, keep_codes)
+    dataset = load_dataset(sources, rows, ColumnOptions(columns, exclude, types, missing, keep_codes))
     warn_of(dataset.notes)
     asked = ScreenOptions(
         get_measures(
@@ -174,6 +180,8 @@ def matrix(
     exclude: Names | None = None,
     types: Types | None = None,
     missing: Missing | None = None,
+    keep_codes: bool = False,
+    on: On = None,
     client: Any = None,
     progress: Progress | bool = False,
     **options: Any,
@@ -187,14 +195,11 @@ def matrix(
         The row is x and the column is y. A pair that could not be scored is NaN.
     """
     chosen = get_measure(measure, **options)
-    typed = as_table(
-        table, keep=names_in(given), columns=columns, exclude=exclude, types=types, missing=missing
+    independent = independent_rows or chosen.signed
+    rows = RowOptions(
+        nan_policy=nan_policy, independent_rows=independent, given=given, on=on, keep_codes=keep_codes
     )
-    dataset = table_dataset(
-        typed,
-        Scope(),
-        RowOptions(nan_policy=nan_policy, independent_rows=independent_rows or chosen.signed, given=given),
-    )
+    dataset = load_dataset(Sources(table), rows, ColumnOptions(columns, exclude, types, missing, keep_codes))
     warn_of(dataset.notes)
     check_measure(chosen, dataset, None)
     chosen, size = validate_measure(chosen, dataset.block, dataset.whole.sample()), dataset.block.size

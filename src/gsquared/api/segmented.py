@@ -11,7 +11,7 @@ import numpy as np
 from gsquared.api.g2 import Slice, natural_value
 from gsquared.api.inputs import complete_pair
 from gsquared.dataset.dataset import Dataset
-from gsquared.dataset.options import NanPolicy
+from gsquared.dataset.options import NanPolicy, On
 from gsquared.dataset.variables import variable
 from gsquared.measures.g2.cuts import smallest_slice
 from gsquared.measures.options import require_count, require_number
@@ -110,6 +110,8 @@ def segmented_regression(
     continuous: bool = False,
     penalty: float = 3.0,
     min_size: int | None = None,
+    on: On = None,
+    keep_codes: bool = False,
     nan_policy: NanPolicy = "omit",
 ) -> SegmentedFit:
     """Fit y by straight lines in consecutive runs of x, by least squares.
@@ -126,6 +128,8 @@ def segmented_regression(
         What each extra segment costs when `segments` is not given. 3 is the Bayesian information criterion.
     min_size : int, optional
         The fewest rows in a segment. By default the square root of n, as for G-squared, and at least 3.
+    on, keep_codes
+        As in `score`.
     nan_policy : {"omit", "raise"}
         Leave out the rows with a missing value, or refuse them.
 
@@ -136,7 +140,7 @@ def segmented_regression(
     require_count("segments", segments, optional=True)
     require_count("min_size", min_size, 2, optional=True)
     require_number("penalty", penalty, 0)
-    observed = complete_pair(x, y, nan_policy)
+    observed = complete_pair(x, y, nan_policy, True, on, keep_codes)
     rows, (xs, ys) = observed.block.n_rows, _in_order(observed)
     scales = _Scale.of(xs, observed.columns[0]), _Scale.of(ys, observed.columns[1])
     smallest = min(int(min_size or max(smallest_slice(rows), _LEAST_ROWS)), rows)

@@ -1,6 +1,5 @@
 """The options that say how to read a file and which of its columns to use."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,7 +9,7 @@ import typer
 from gsquared.tables.names import CommaList
 
 if TYPE_CHECKING:
-    from gsquared.tables.table import Table
+    from gsquared.api.loading import ColumnOptions
 
 
 def _reading(flag: str, text: str, metavar: str | None = None) -> Any:
@@ -73,29 +72,26 @@ class FileOptions:
         bool | None, _reading("--header/--no-header", "Whether the table starts with the names.")
     ] = None
 
-    def load(
-        self, path: str | os.PathLike[str], keep: Sequence[str] = (), keys: Sequence[str] = ()
-    ) -> "Table":
-        from gsquared.io.reading import load_table
+    def column_options(self) -> "ColumnOptions":
+        from gsquared.api.loading import ColumnOptions
 
-        return load_table(
-            path,
-            keep=keep,
+        return ColumnOptions(
             columns=[CommaList(text) for text in self.columns] if self.columns else None,
             exclude=[CommaList(text) for text in self.exclude or ()],
             types=dict(map(_column_and_kind, self.types or ())),
             missing=_codes_by_column(self.missing or ()),
-            keys=keys,
             keep_codes=self.keep_codes,
-            transpose=self.transpose,
-            names_from=self.names_from,
-            sheet=self.sheet,
-            separator=self.separator,
-            decimal=self.decimal,
-            date_order=self.date_order,
-            encoding=self.encoding,
-            skip_rows=self.skip_rows,
-            header=self.header,
+            reading={
+                "transpose": self.transpose,
+                "names_from": self.names_from,
+                "sheet": self.sheet,
+                "separator": self.separator,
+                "decimal": self.decimal,
+                "date_order": self.date_order,
+                "encoding": self.encoding,
+                "skip_rows": self.skip_rows,
+                "header": self.header,
+            },
         )
 
 

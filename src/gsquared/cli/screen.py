@@ -10,13 +10,12 @@ import typer
 
 from gsquared.cli.file_options import FileOptions
 from gsquared.cli.option_groups import with_options
-from gsquared.cli.shared_options import RowFlags, Source, Testing, Workers
+from gsquared.cli.shared_options import Joining, RowFlags, Source, Testing, Workers
 from gsquared.cli.wording import as_flag
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from gsquared.dataset.dataset import Dataset
     from gsquared.screening.result import ScreenResult
     from gsquared.screening.runner import Runner
     from gsquared.screening.selection import Selection
@@ -38,6 +37,9 @@ class ScopeFlags:
         str | None,
         typer.Option(metavar="FILE", help="Score sets of columns: a group,member table or a .gmt file."),
     ] = None
+    missingness: Annotated[
+        bool, typer.Option("--missingness", help="Also screen whether each column is missing.")
+    ] = False
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ def screen(
     source: Source,
     *,
     scope: ScopeFlags,
+    joining: Joining,
     keeping: Keeping,
     pvalues: Annotated[bool, typer.Option(help="Whether to test the pairs as well as score them.")] = True,
     correction: Annotated[
@@ -99,6 +102,7 @@ def screen(
     reading: FileOptions,
 ) -> None:
     """Find the related pairs of columns in a table, strongest first."""
+    from gsquared.api.loading import Sources, load_dataset
     from gsquared.cli import overview, terminal
     from gsquared.inference.corrections import FamilyOptions
     from gsquared.io.writing import SUFFIXES, check_output
@@ -107,13 +111,16 @@ def screen(
     from gsquared.screening.runner import Runner
     from gsquared.screening.screen import run_screen
 
-    output, inputs = keeping.output, (source.path, scope.against, scope.groups)
+    sources = Sources(
+        source.path, scope.target, scope.against, scope.groups, joining.metadata, scope.missingness
+    )
+    output, inputs = keeping.output, sources.files
     if output:
         check_output(output, SUFFIXES, *inputs)
     if keeping.report:
         check_output(keeping.report, (".html", ".htm"), *inputs)
     selection = keeping.selection()
-    dataset = _load(source, scope, rows, reading)
+    dataset = load_dataset(sources, rows.row_options(joining.on), reading.column_options())
     terminal.note(*dataset.notes)
     measures = testing.measures(dataset.block.has_sets, bool(rows.given))
     glance = sys.stdout.isatty() and not (keeping.top or output)
@@ -155,30 +162,12 @@ def screen(
         _pipe(frame)
 
 
-def _load(source: Source, scope: ScopeFlags, rows: RowFlags, reading: FileOptions) -> "Dataset":
-    from gsquared.api.groups import read_groups
-    from gsquared.dataset.building import table_dataset
-    from gsquared.dataset.options import Scope, names_in
-
-    row_options = rows.row_options()
-    table = reading.load(source.path, [*names_in(scope.target), *row_options.named_columns])
-    second = _for_second_file(reading).load(scope.against) if scope.against else None
-    groups = read_groups(scope.groups) if scope.groups else None
-    return table_dataset(table, Scope(scope.target, second, groups), row_options)
-
-
 def _pipe(frame: "pl.DataFrame") -> None:
     from gsquared.io.writing import csv_text
 
     for first in range(0, max(len(frame), 1), _PIPED_AT_ONCE):
         sys.stdout.buffer.write(csv_text(frame.slice(first, _PIPED_AT_ONCE), header=not first).encode())
     sys.stdout.flush()
-
-
-def _for_second_file(reading: FileOptions) -> FileOptions:
-    """The same options, less those that name the first file's columns."""
-    everywhere = [code for code in reading.missing or () if "=" not in code]
-    return replace(reading, columns=None, exclude=None, types=None, missing=everywhere)
 
 
 def _write_report(path: Any, result: "ScreenResult", runner: "Runner", source: Source) -> None:

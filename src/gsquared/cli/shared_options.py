@@ -86,6 +86,17 @@ class Testing:
 
 
 @dataclass(frozen=True)
+class Joining:
+    metadata: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="A table about the rows, whose columns other options can name."),
+    ] = None
+    on: Annotated[
+        str | None, typer.Option(metavar="COL,...", help="What to match two files' rows by, or 'position'.")
+    ] = None
+
+
+@dataclass(frozen=True)
 class RowFlags:
     given: Annotated[
         str | None,
@@ -112,13 +123,22 @@ class RowFlags:
         Literal["omit", "raise"], typer.Option(help="Leave out rows with a missing value, or refuse them.")
     ] = "omit"
 
-    def row_options(self) -> "RowOptions":
+    def row_options(self, on: str | None = None) -> "RowOptions":
         from gsquared.dataset.options import RowOptions
 
         strata, time, subject, given = (
             CommaList(text) if text else None for text in (self.strata, self.time, self.subject, self.given)
         )
-        return RowOptions(strata, self.nan_policy, time, subject, self.independent_rows, self.lags, given)
+        return RowOptions(
+            strata,
+            self.nan_policy,
+            time,
+            subject,
+            self.independent_rows,
+            self.lags,
+            given,
+            on.split(",") if on and "," in on else on,
+        )
 
 
 @dataclass(frozen=True)

@@ -39,8 +39,10 @@ def test(
     if plot:
         check_output(plot, (".png", ".svg", ".pdf"), source.path)
     row_options = rows.row_options()
-    given = [x, y, *row_options.named_columns]
-    table = replace(reading, columns=given).load(source.path, [CommaList(text) for text in given])
+    named = [CommaList(text) for text in (x, y, rows.strata, rows.given) if text]
+    table = replace(reading.column_options(), columns=named).load(
+        source.path, named, aside=row_options.label_columns
+    )
     terminal.note(*table_notes(table))
     table = replace(table, notes=())
     xs, ys = (

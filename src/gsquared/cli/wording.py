@@ -13,7 +13,14 @@ def as_flag(option: Option) -> str:
     if option.value is None or isinstance(option.value, bool):
         return f"--no-{name}" if option.value is False else f"--{name}"
     if isinstance(option.value, Mapping):
-        values = [f"{column}={_joined(value, '<')}" for column, value in option.value.items()]
+        each = option.name == "missing"
+        values = [
+            f"{column}={one}"
+            for column, value in option.value.items()
+            for one in (value if each else [_joined(value, "<")])
+        ]
+    elif option.name == "missing" and isinstance(option.value, list):
+        values = list(map(str, option.value))
     else:
         values = [_joined(option.value, ",")]
     # After a space, a value such as -200 would be taken for a flag.

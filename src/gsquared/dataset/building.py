@@ -1,13 +1,14 @@
 """From typed tables and options to a dataset."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
+from gsquared.dataset.aligning import Other, aligned, side_by_side
 from gsquared.dataset.dataset import ONE_PAIR, Dataset
 from gsquared.dataset.designing import Roles, with_design
+from gsquared.dataset.missingness import one_class_notes, with_indicators
 from gsquared.dataset.options import RowOptions, Scope, names_in
 from gsquared.dataset.tile import Tile
 from gsquared.dataset.variables import as_block, variable, with_standard_codes
@@ -16,14 +17,41 @@ from gsquared.tables.choice import as_list
 from gsquared.tables.names import CommaList, listing, matching, split_names
 from gsquared.tables.table import Table
 
+_NO_ROLES = Roles(None, None, None, None)
+
 
 def table_dataset(table: Table, scope: Scope, rows: RowOptions) -> Dataset:
     """A table's columns, or groups of them, followed by the target or the second table's columns."""
-    notes = table_notes(table) + (() if scope.against is None else table_notes(scope.against))
-    table = with_standard_codes(table)
-    ys = _role(scope.target, "target", table) if scope.against is None else with_standard_codes(scope.against)
-    taken = set(_positions([*names_in(scope.target), *names_in(rows.strata), *names_in(rows.given)], table))
-    xs = table.take([i for i in range(len(table.columns)) if i not in taken]) if taken else table
+    given = {
+        "target": scope.target,
+        "strata": rows.strata,
+        "time": rows.time,
+        "subject": rows.subject,
+        "given": rows.given,
+    }
+    others = _held_values(given, rows.keep_codes)
+    if scope.against is not None:
+        others["target"] = Other(scope.against, "the second table", keyed=True)
+    if scope.metadata is not None:
+        others["metadata"] = Other(scope.metadata, "the metadata", keyed=True, many_to_one=True)
+    table, tables, matched = aligned(table, "the table", list(others.values()), rows.on)
+    table, found = (
+        with_standard_codes(table),
+        dict(zip(others, map(with_standard_codes, tables), strict=True)),
+    )
+    metadata, notes = found.pop("metadata", None), table_notes(table)
+    notes += () if scope.against is None else table_notes(found["target"])
+    notes = tuple(dict.fromkeys(notes + (metadata.notes if metadata else ()) + matched))
+    aside = side_by_side(metadata, metadata and metadata.context, table.context)
+    taken = _take_named(given, found, table, aside)
+    xs, ys = (
+        table.take([i for i in range(len(table.columns)) if i not in taken]) if taken else table,
+        found.get("target"),
+    )
+    if scope.missingness:
+        xs = with_indicators(xs)
+    elif scope.against is None:
+        notes += one_class_notes(xs, ys)
     set_names: tuple[str, ...] = ()
     widths = [1] * len(xs.columns)
     if scope.groups is not None:
@@ -32,9 +60,6 @@ def table_dataset(table: Table, scope: Scope, rows: RowOptions) -> Dataset:
         set_names, widths, notes = tuple(members), list(map(len, members.values())), notes + remarks
     first = second = range(len(widths))
     if ys is not None:
-        _require_same_rows(
-            table, ys, "The table", "the target" if scope.against is None else "the second table"
-        )
         second, widths = range(len(first), len(first) + len(ys.columns)), widths + [1] * len(ys.columns)
     if not (whole := Tile(first, second)).size:
         raise InputError(
@@ -42,27 +67,33 @@ def table_dataset(table: Table, scope: Scope, rows: RowOptions) -> Dataset:
         )
     sides = (xs,) if ys is None else (xs, ys)
     columns = tuple(column for side in sides for column in side.columns)
+    context = side_by_side(aside, None if scope.against is None or ys is None else ys.context)
     dataset = Dataset(
         columns,
         as_block(sides, np.cumsum([0, *widths])),
         whole,
         notes=notes,
         given_names=set_names,
-        context=getattr(table, "context", None),
+        context=context,
     )
-    return _with_roles(dataset, table, rows, "The table")
+    return with_design(dataset, Roles(*map(found.get, Roles._fields)), rows)
 
 
 def pair_dataset(x: Any, y: Any, rows: RowOptions, table: Table | None = None) -> Dataset:
     """Two columns or sets. `table` is where any columns that `rows` names are found."""
-    xs, ys = variable(x, "x"), variable(y, "y")
-    _require_same_rows(xs, ys, "x", "y")
+    xs, ys = variable(x, "x", rows.keep_codes), variable(y, "y", rows.keep_codes)
+    notes, found = xs.notes + ys.notes, {}
+    if rows.has_roles or xs.rows != ys.rows or xs.index is not None or xs.context or rows.on:
+        given = {"strata": rows.strata, "time": rows.time, "subject": rows.subject, "given": rows.given}
+        others = {"y": Other(ys, "y", keyed=True)} | _held_values(given, rows.keep_codes)
+        xs, tables, matched = aligned(xs, "x", list(others.values()), rows.on)
+        found, notes = dict(zip(others, map(with_standard_codes, tables), strict=True)), notes + matched
+        xs, ys = with_standard_codes(xs), found.pop("y")
+        _take_named(given, found, table, table and table.context)
     columns = xs.columns + ys.columns
     block = as_block((xs, ys), np.array([0, len(xs.columns), len(columns)]))
-    dataset = Dataset(
-        columns, block, ONE_PAIR, notes=_as_notes(xs.notes + ys.notes), context=getattr(xs, "context", None)
-    )
-    return _with_roles(dataset, table, rows, "x")
+    dataset = Dataset(columns, block, ONE_PAIR, notes=notes, context=xs.context)
+    return with_design(dataset, Roles(*map(found.get, Roles._fields)) if found else _NO_ROLES, rows)
 
 
 def table_notes(table: Table) -> tuple[Note, ...]:
@@ -71,46 +102,43 @@ def table_notes(table: Table) -> tuple[Note, ...]:
     for name, reason in table.skipped:
         by_reason.setdefault(reason, []).append(repr(name))
     skipped = (Note(Topic.SKIPPED, f"Skipped {', '.join(names)}: {why}.") for why, names in by_reason.items())
-    return (*_as_notes(table.notes), *skipped)
+    return (*table.notes, *skipped)
 
 
-def _as_notes(notes: tuple[Any, ...]) -> tuple[Note, ...]:
-    return notes and tuple(note if isinstance(note, Note) else Note(Topic.GUESSED, note) for note in notes)
-
-
-def _with_roles(dataset: Dataset, table: Table | None, rows: RowOptions, name: str) -> Dataset:
-    roles = Roles(
-        *map(partial(_role, table=table), (rows.strata, rows.time, rows.subject, rows.given), Roles._fields)
-    )
-    for role, columns in zip(Roles._fields, roles, strict=True):
-        if columns:
-            _require_same_rows(Table(dataset.columns, dataset.block.values), columns, name, role)
-    return with_design(dataset, roles, rows)
-
-
-def _role(argument: Any, role: str, table: Table | None) -> Table | None:
-    """The columns that an option names or holds."""
-    if argument is None:
-        return None
-    if not (names := names_in(argument)):
-        return variable(argument, role)
-    if table is None:
-        raise ValueError(f"{role} has a name, but there is no table to find it in. Give its values.")
-    return table.take(_positions(names, table))
-
-
-def _positions(names: Sequence[Any], table: Table) -> list[int]:
-    known = table.names if names else []
+def positions_of(names: Sequence[Any], known: list[str]) -> list[int]:
+    """Of the columns that these names, patterns or lists with commas stand for."""
     split = (split_names(name, known) if isinstance(name, CommaList) else [name] for name in names)
     return list(dict.fromkeys(at for listed in split for name in listed for at in matching(name, known)))
 
 
-def _require_same_rows(first: Table, second: Table, first_name: str, second_name: str) -> None:
-    if first.rows != second.rows:
-        raise ValueError(
-            f"{first_name} has {first.rows:,} rows and {second_name} has {second.rows:,}. "
-            "Rows are matched by position, so the lengths must be equal."
-        )
+def _held_values(given: dict[str, Any], keep_codes: bool) -> dict[str, Other]:
+    """The roles that were given by their values, and not by name."""
+    held = {role: value for role, value in given.items() if value is not None and not names_in(value)}
+    return {
+        role: Other(variable(value, role, keep_codes), "the target" if role == "target" else role)
+        for role, value in held.items()
+    }
+
+
+def _take_named(
+    given: dict[str, Any], found: dict[str, Table], table: Table | None, aside: Table | None
+) -> set[int]:
+    """Add to `found` the roles that name columns. Return the table's columns that are then not screened."""
+    taken: set[int] = set()
+    for role, names in ((role, names_in(value)) for role, value in given.items()):
+        if not names:
+            continue
+        if table is None:
+            raise ValueError(f"{role} has a name, but there is no table to find it in. Give its values.")
+        width, every = len(table.columns), table.columns + (aside.columns if aside else ())
+        by_position = all(not isinstance(name, str) for name in names)
+        chosen = positions_of(names, table.names if by_position else [column.name for column in every])
+        values = [
+            table.values[at] if at < width or aside is None else aside.values[at - width] for at in chosen
+        ]
+        found[role] = with_standard_codes(Table(tuple(every[at] for at in chosen), np.array(values)))
+        taken |= set(chosen) if role not in ("time", "subject") else set()
+    return taken
 
 
 def _group_members(

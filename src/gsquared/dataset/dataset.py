@@ -8,8 +8,9 @@ import numpy as np
 
 from gsquared.dataset.design import UNDECLARED, Design
 from gsquared.dataset.diagnosis import Diagnosis, Structure, diagnose
+from gsquared.dataset.missingness import SUFFIX
 from gsquared.dataset.tile import Tile
-from gsquared.measures.block import Block
+from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
 from gsquared.measures.usability import check_sets
 from gsquared.messages import Note
@@ -81,6 +82,19 @@ class Dataset:
                 f"a series in order of {order}" if order else "a series or batches, in the table's own order"
             )
         return "independent"
+
+    def with_own_indicator(self, pairs: Pairs) -> Flags:
+        """The pairs of a column with whether it is missing, which have nothing to score."""
+        if self._indicated is None:
+            return np.zeros(pairs.size, np.bool_)
+        return (self._indicated[pairs.y] == pairs.x) | (self._indicated[pairs.x] == pairs.y)
+
+    @lazy
+    def _indicated(self) -> Ints | None:
+        if not any(name.endswith(SUFFIX) for name in self.names):
+            return None
+        position = {name + SUFFIX: variable for variable, name in enumerate(self.names)}
+        return np.array([position.get(name, -1) for name in self.names])
 
     def remembered(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """What later layers work out from the dataset, kept for its other tiles. Each worker has its own."""

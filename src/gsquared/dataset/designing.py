@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gsquared.dataset.aligning import side_by_side
 from gsquared.dataset.copies import first_copies, may_hold_copies
 from gsquared.dataset.dataset import Dataset
 from gsquared.dataset.design import INDEPENDENT_ROWS, Design
@@ -53,10 +54,7 @@ def with_design(dataset: Dataset, roles: Roles, options: RowOptions) -> Dataset:
         return dataset
     if roles.given:
         # A covariate may also be the time, the subject or the sort key.
-        aside = [table for table in (roles.given, dataset.context) if table]
-        dataset.context = Table(
-            sum((table.columns for table in aside), ()), np.vstack([table.values for table in aside])
-        )
+        dataset.context = side_by_side(roles.given, dataset.context)
     time, subject = _roles_of(dataset, roles)
     if time or subject:
         dataset = _in_order(dataset, time, subject)

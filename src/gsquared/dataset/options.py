@@ -12,6 +12,7 @@ from gsquared.tables.choice import as_list
 from gsquared.tables.table import Table
 
 NanPolicy = Literal["omit", "raise"]
+On = str | Sequence[str] | None
 
 _DATE = re.compile(r"\d+[-/.:]\d+")
 
@@ -23,6 +24,8 @@ class Scope:
     target: Any = None  # a column's name, or its values
     against: Table | None = None
     groups: Mapping[str, Sequence[str]] | None = None
+    metadata: Table | None = None
+    missingness: bool = False
 
     def __post_init__(self) -> None:
         if self.target is not None and self.against is not None:
@@ -40,6 +43,8 @@ class RowOptions:
     independent_rows: bool = False
     lags: int | None = None
     given: Any = None
+    on: On = None
+    keep_codes: bool = False  # in the roles that hold values, and in a single pair
 
     def __post_init__(self) -> None:
         require_choice("nan_policy", self.nan_policy, ("omit", "raise"))
@@ -51,10 +56,13 @@ class RowOptions:
                 )
 
     @property
-    def named_columns(self) -> list[Any]:
-        return [
-            name for role in (self.strata, self.time, self.subject, self.given) for name in names_in(role)
-        ]
+    def has_roles(self) -> bool:
+        return not (self.strata is None and self.time is None and self.subject is None and self.given is None)
+
+    @property
+    def label_columns(self) -> list[Any]:
+        """Those named as the time or the subject. They are screened only if they would have been anyway."""
+        return [*names_in(self.time), *names_in(self.subject)]
 
 
 def names_in(argument: Any) -> list[Any]:

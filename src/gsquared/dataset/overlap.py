@@ -7,7 +7,7 @@ import numpy as np
 
 from gsquared.measures.block import Block, Pairs
 from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
-from gsquared.numerics.bits import shared_counts
+from gsquared.numerics.bits import shared_counts, unpacked
 from gsquared.numerics.compiler import kernel
 from gsquared.numerics.simd import element
 from gsquared.numerics.sorting import Sorted
@@ -45,10 +45,7 @@ def complete_batches(block: Block, pairs: Pairs, *, same_rows: bool) -> Iterator
             positions = group[first : first + size]
             some, kept = pairs.take(positions), None
             if same_rows:
-                kept = (
-                    np.unpackbits(overlap[positions[0]].view(np.uint8), count=block.n_rows, bitorder="little")
-                    > 0
-                )
+                kept = unpacked(overlap[positions[0]], block.n_rows)
             yield Batch(positions, _restricted(block, some, rows), Pairs.consecutive(some.size), kept)
 
 

@@ -13,9 +13,11 @@ from gsquared.tables.columns import as_variable
 from gsquared.tables.table import Column, Kind, Table
 
 
-def variable(data: Any, name: str) -> Table:
+def variable(data: Any, name: str, keep_codes: bool = False) -> Table:
     """Its values may be a view of the caller's, until they are joined to another variable's in a block."""
-    return with_standard_codes(data if isinstance(data, Table) else as_variable(data, name, copy=False))
+    return with_standard_codes(
+        data if isinstance(data, Table) else as_variable(data, name, copy=False, keep_codes=keep_codes)
+    )
 
 
 def as_block(tables: Sequence[Table], starts: Ints | None = None) -> Block:

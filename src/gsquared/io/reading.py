@@ -109,6 +109,7 @@ def as_table(
     missing: Missing | None = None,
     keys: Names | None = None,
     keep_codes: bool = False,
+    aside: Names = (),
 ) -> Table:
     """Convert a frame, a dict of columns, a two-dimensional array or a path, ready for screening.
 
@@ -127,9 +128,11 @@ def as_table(
         Columns that rows will be matched on. Those that exist go to the table's context, and are not scored.
     keep_codes : bool
         Keep numbers such as -999 and 99 even where they look like codes for missing.
+    aside : names
+        Columns that must be in the context, unless they are scored.
     """
     choices: dict[str, Any] = {"keep": keep, "columns": columns, "exclude": exclude, "types": types}
-    choices |= {"missing": missing, "keys": keys, "keep_codes": keep_codes}
+    choices |= {"missing": missing, "keys": keys, "keep_codes": keep_codes, "aside": aside}
     if isinstance(source, str | os.PathLike):
         return load_table(source, **choices)
     table = indexed(convert_table(source), source)
@@ -147,11 +150,16 @@ def load_table(
     missing: Missing | None = None,
     keys: Names | None = None,
     keep_codes: bool = False,
+    aside: Names = (),
     **reading: Any,
 ) -> Table:
     """Read a file as `read_table` does and choose its columns as `as_table` does, keeping every note."""
     choices: dict[str, Any] = {"keep": keep, "columns": columns, "exclude": exclude, "types": types}
-    loaded = _load(path, choices | {"missing": missing, "keys": keys, "keep_codes": keep_codes}, **reading)
+    loaded = _load(
+        path,
+        choices | {"missing": missing, "keys": keys, "keep_codes": keep_codes, "aside": aside},
+        **reading,
+    )
     table = convert_table(loaded.frame)
     table = replace(table, notes=(*loaded.notes, *table.notes))
     # Codes are gone already, on the evidence of all the file's columns.

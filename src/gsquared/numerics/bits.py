@@ -30,6 +30,10 @@ def packed(flags: Flags) -> Ints:
     return np.packbits(padded, axis=1, bitorder="little").view(np.int64)
 
 
+def unpacked(words: Ints, count: int) -> Flags:
+    return np.unpackbits(words.view(np.uint8), count=count, bitorder="little").view(np.bool_)
+
+
 def shared_counts(sets: Ints, xs: Ints, ys: Ints) -> Ints:
     """How many bits each two of the packed sets share."""
     counts = np.empty(len(xs), np.int64)

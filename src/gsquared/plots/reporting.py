@@ -244,5 +244,16 @@ def _argument(value: Any, name: str) -> str:
     """An argument as Python source if it is a setting, and by its name if it is data."""
     if isinstance(value, os.PathLike):
         return repr(os.fspath(value))
-    data = name in ("table", "against", "target", "strata", "given", "time", "subject", "client", "progress")
+    data = name in (
+        "table",
+        "against",
+        "metadata",
+        "target",
+        "strata",
+        "given",
+        "time",
+        "subject",
+        "client",
+        "progress",
+    )
     return name if data and not isinstance(value, str | int | None) else repr(value)

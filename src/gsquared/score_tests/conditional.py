@@ -40,7 +40,7 @@ class Given(Comparison):
 
     def _adjust(self, column: Features) -> Features:
         residuals, basis = column.values, column.basis
-        assert basis is not None
+        assert basis is not None and column.first_basis is not None
         mixing = orthonormalise(residuals, len(residuals))
         adjusted = np.zeros((len(residuals), N_FEATURES + 1 if self.curves else 1))
         adjusted[:, :N_FEATURES] = residuals[:, : adjusted.shape[1]]
@@ -53,8 +53,9 @@ class Given(Comparison):
             squares - basis.residuals(squares.copy()), _LEAST_VARIANCE * adjusted.any(axis=0)
         )
         # A row that the basis all but fits shows little of its noise.
-        free = np.maximum(1 - basis.leverages(), 1e-3)
-        variances += squares * np.maximum(free.mean() / free - 1, 0)[:, None]
+        for own, features in (column.first_basis, slice(1)), (basis, slice(1, None)):
+            free = np.maximum(1 - own.leverages(), 1e-3)
+            variances[:, features] += squares[:, features] * np.maximum(free.mean() / free - 1, 0)[:, None]
         if self.curves:
             modifiers = self.modifiers[column.rows]
             adjusted = np.hstack([adjusted, adjusted[:, :1] * modifiers])

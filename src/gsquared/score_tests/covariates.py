@@ -20,7 +20,7 @@ from gsquared.score_tests.ladders import Curves, IndexCurves, Ladder, Products
 from gsquared.score_tests.projection import Basis
 
 _MOST_INDICATORS = 32  # the category with the most levels is absorbed if it has more than this
-_JUDGED_FEATURES = 5
+_JUDGED_FEATURES = 3
 # Shares of a column's variance that are left: exactly none; none but for rounding, on its own scale; none
 # but for the basis's error; and little enough to look for a formula.
 _EXACT, _ROUNDED, _NOTHING_LEFT, _SUSPECT = 1e-8, 1e-5, 1e-3, 0.1
@@ -48,17 +48,22 @@ class Covariates:
         with one_blas_thread():
             basis = (self._whole_base if complete else self._base(rows)).copy()
             residuals = basis.residuals(features.copy())
-            used = basis.size
+            first = basis
             if self._feature_set == "curves":
-                used = self._choose_terms(features[:, 0], basis, residuals, rows)
+                first = self._choose_terms(features[:, 0], basis, residuals, rows)
             left = np.einsum("ij,ij->j", residuals, residuals) / len(values)
             determined = self._determines(values, rows, left.max() if categorical else left[0], categorical)
         return column._replace(
-            values=residuals, basis=basis, unadjusted=features, used=used, determined=determined
+            values=residuals,
+            basis=basis,
+            unadjusted=features,
+            used=first.size,
+            first_basis=first,
+            determined=determined,
         )
 
-    def _choose_terms(self, first: Floats, basis: Basis, residuals: Floats, rows: Ints | slice) -> float:
-        """Return the degrees of freedom that the first feature used.
+    def _choose_terms(self, first: Floats, basis: Basis, residuals: Floats, rows: Ints | slice) -> Basis:
+        """Return the part of the basis that the first feature used.
 
         It carries most of the power, so it gets only the terms that it needs. The others then get more.
         """
@@ -79,7 +84,7 @@ class Covariates:
         for _ in range(_SWEEPS):
             if not sweep(slice(0, 1)):
                 break
-        used = basis.size
+        used = basis.copy()
         if residuals[:, 1].any() and sweep(slice(1, _JUDGED_FEATURES)):
             sweep(slice(1, _JUDGED_FEATURES))
         return used

@@ -28,6 +28,7 @@ class Features(NamedTuple):
     rows: Ints
     used: float = 0  # degrees of freedom
     basis: Basis | None = None  # of the covariates, which have been regressed out
+    first_basis: Basis | None = None  # the part of it that the first feature needed
     unadjusted: Floats | None = None  # the values before that
     determined: bool = False  # by them
     discrete: bool = False

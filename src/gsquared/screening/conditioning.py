@@ -14,11 +14,13 @@ from gsquared.measures.protocol import Measure
 from gsquared.measures.shapes import BY_GROUP, NONE
 from gsquared.messages import InputError, Option
 from gsquared.numerics.arrays import Codes, Flags, Ints
+from gsquared.numerics.bits import unpacked
 from gsquared.screening.pair_scores import PARTIAL_CORRELATION, PairScores
 
 TOO_MANY_COVARIATES = "too few rows for so many covariates"
 DETERMINED = "is determined by the covariates"
 _SPARSE_SHARE = 0.8
+_MOST_PAIRS_ONE_BY_ONE, _MOST_ROWS_ONE_BY_ONE = 200, 500_000
 
 
 def is_conditional(measure: Measure, dataset: Dataset) -> bool:
@@ -67,10 +69,32 @@ def needs_permutations(dataset: Dataset, pairs: Pairs, testing: NullOptions) -> 
 def score_given(
     measure: Measure, dataset: Dataset, scores: PairScores, positions: Ints, tested: bool
 ) -> None:
-    """Fill in these pairs, which have rows enough and usable columns."""
-    found = ConditionalTest.of(dataset, measure.feature_set).run(
-        scores.pairs.take(positions), scores.lag[positions], tested
+    """Fill in these pairs, which have rows enough and usable columns.
+
+    With gaps, a large job adjusts each column once, on its own rows. A small one does so on each pair's.
+    """
+    block, pairs = dataset.block, scores.pairs.take(positions)
+    small = (
+        dataset.whole.size <= _MOST_PAIRS_ONE_BY_ONE
+        and dataset.whole.size * dataset.n_rows <= _MOST_ROWS_ONE_BY_ONE
     )
+    if block.present is None or not small or dataset.design.max_lag:
+        _fill(measure, dataset, scores, positions, pairs, tested)
+        return
+    overlaps, overlap_of = np.unique(
+        block.present[pairs.x] & block.present[pairs.y], axis=0, return_inverse=True
+    )
+    for number, overlap in enumerate(overlaps):
+        own = overlap_of.ravel() == number
+        used, renumbered = np.unique(np.concatenate(pairs.take(own)), return_inverse=True)
+        part = dataset.take(used).on_rows(unpacked(overlap, dataset.n_rows))
+        _fill(measure, part, scores, positions[own], Pairs(*renumbered.reshape(2, -1)), tested)
+
+
+def _fill(
+    measure: Measure, dataset: Dataset, scores: PairScores, positions: Ints, pairs: Pairs, tested: bool
+) -> None:
+    found = ConditionalTest.of(dataset, measure.feature_set).run(pairs, scores.lag[positions], tested)
     for side, determined in (scores.y, found.determined[1]), (scores.x, found.determined[0]):
         scores.reason[positions[determined]], scores.culprit[positions[determined]] = (
             DETERMINED,

@@ -84,6 +84,7 @@ class _Screen:
         return result
 
     def _wanted(self, part: PairScores, keep: TileFilter, overview: Overview | None) -> PairScores:
+        part = part.take(~self.dataset.with_own_indicator(part.pairs))
         if overview or self.options.selection.shapes:
             part = self._explained(part)
         if overview:

@@ -23,7 +23,7 @@ class Choice:
     named: frozenset[str]
     types: dict[str, Kind | tuple[str, ...]]
     missing: dict[str, tuple[str, ...]]
-    # Not to be scored, but needed in the context.
+    # Needed in the context, if they are not scored.
     keys: frozenset[str]
     keep_codes: bool
 
@@ -43,6 +43,7 @@ def choose(
     missing: Missing | None = None,
     keys: Names | None = None,
     keep_codes: bool = False,
+    aside: Names = (),
 ) -> Choice:
     known = frozenset(names)
 
@@ -62,7 +63,7 @@ def choose(
 
     if types is not None and not isinstance(types, Mapping):
         raise TypeError("types must map column names to kinds, as in {'site': 'category'}.")
-    kept = {names[locate(name, names)] for name in split(keep)}
+    kept = set(expand(keep))
     held = known.intersection(map(str, split(keys))) - kept
     wanted = (known if columns is None else frozenset(expand(columns))).difference(
         expand(exclude), held
@@ -75,7 +76,7 @@ def choose(
             for name in expand([pattern]):
                 codes[name] = codes.get(name, ()) + words
     named = frozenset(kept | exact(columns) | exact(list(types or ())))
-    return Choice(wanted, named, kinds, codes, held, keep_codes)
+    return Choice(wanted, named, kinds, codes, held.union(expand(aside)), keep_codes)
 
 
 def _kind(given: str | Sequence[object]) -> Kind | tuple[str, ...]:

@@ -21,7 +21,7 @@ _COLUMNS_COMPARED, _ROWS_COMPARED = 200, 5000
 
 
 def review(table: Table, choice: Choice) -> tuple[Table, list[int]]:
-    """Keep the wanted columns that are worth scoring. Also return the positions of the others that vary."""
+    """Keep the wanted columns that are worth scoring. Also return where the others with any content are."""
     if not table.rows:
         raise ValueError("The table has no rows.")
     low, high = np.fmin.reduce(table.values, axis=1), np.fmax.reduce(table.values, axis=1)
@@ -37,6 +37,8 @@ def review(table: Table, choice: Choice) -> tuple[Table, list[int]]:
             kept.append(i)
         elif not varies:
             skipped.append((column.name, "constant" if low[i] == high[i] else "no values"))
+            # A box that is ticked or left empty says something by its gaps.
+            others += [i] * bool(low[i] == high[i] and np.isnan(table.values[i]).any())
         elif (column.labels or could_count[i] or column.name[-2:].lower() == "id") and (
             reason := _why_skipped(table, i)
         ):
