@@ -203,3 +203,14 @@ def test_format_1_tiles_whose_values_still_hold_are_not_redone(tmp_path, monkeyp
         gs.screen(values, top=6, checkpoint=stored)
     with pytest.raises(ValueError, match="other data"):
         gs.screen(values[::-1], top=5, checkpoint=stored)
+
+
+@pytest.mark.filterwarnings("ignore::gsquared.TableWarning")
+def test_a_format_1_folder_is_not_refused_for_todays_reading_of_its_table(tmp_path):
+    """In its order of time, the shuffled table no longer has the stored fingerprint."""
+    table = (
+        gs.example().sample(fraction=1, shuffle=True, seed=0).with_columns(wet=pl.col("precipitation") > 0)
+    )
+    stored = shutil.copytree(FOLDER / "checkpoint-format-1", tmp_path / "stored")
+    for _ in range(2):
+        assert gs.screen(table, n_resamples=19, checkpoint=stored).equals(gs.screen(table, n_resamples=19))

@@ -11,7 +11,7 @@ import numpy as np
 
 from gsquared.dataset.dataset import Dataset
 from gsquared.io.writing import atomic_path
-from gsquared.screening.format_1 import format_1_settings, unchanged_tiles
+from gsquared.screening.format_1 import format_1_settings, may_read_differently, unchanged_tiles
 from gsquared.screening.scoring import Job, score_pairs
 from gsquared.screening.selection import TileFilter
 from gsquared.screening.store import Store, tile_path
@@ -45,6 +45,12 @@ def open_checkpoint(
         raise ValueError(
             f"{folder / MANIFEST} is not readable as a checkpoint. Choose another folder."
         ) from None
+    if differing and found["format"] == 1 and may_read_differently(dataset):
+        # Its fingerprints cannot tell another table from today's reading of the same one.
+        return Store(
+            folder,
+            _prefix(found | mine | {"sample": _rounded(sample), "tile": [tiling.height, tiling.width]}),
+        ), tiling
     if differing:
         cause = "in a newer format" if differing == "format" else f"from other {differing}"
         raise ValueError(
@@ -64,6 +70,10 @@ def open_checkpoint(
 def _prefix(manifest: dict[str, Any]) -> str:
     """Two different runs may start on an empty folder together. With this in their names, files never mix."""
     return f"tile-{_sha256(json.dumps(manifest, sort_keys=True))[:16]}"
+
+
+def _rounded(sample: list[float]) -> list[str]:
+    return [f"{statistic:.3g}" for statistic in sample]
 
 
 def _sha256(text: str) -> str:

@@ -42,6 +42,13 @@ def format_1_settings(
     return json.dumps(settings, default=described)
 
 
+def may_read_differently(dataset: Dataset) -> bool:
+    """Whether the same input may have given other values, rows or statistics in format 1."""
+    design, block = dataset.design, dataset.block
+    rearranged = any(codes is not None for codes in (design.strata, design.subject, design.time))
+    return bool(rearranged or dataset.notes or block.ties.key.any() or block.present is not None)
+
+
 def unchanged_tiles(job: Job, dataset: Dataset, tiling: Tiling) -> set[int]:
     """The tiles whose stored values are still those that would be computed: untied, independent rows."""
     block, structured = dataset.block, job.testing and dataset.diagnosis.structured
