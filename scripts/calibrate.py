@@ -10,7 +10,8 @@ python scripts/calibrate.py classes           independent categories and flags (
 python scripts/calibrate.py mean              the test of the mean alone (docs/g-squared.md)
 python scripts/calibrate.py shuffles FILE     discoveries in a table whose columns are shuffled
 python scripts/calibrate.py series [TRIALS]   unrelated series (docs/series-and-subjects.md), and likewise:
-                                              power, panels, copies, independent, subjects SAMPLES METADATA
+                                              power, panels, copies, independent, series_peers, sorted_tables,
+                                              series_intervals, subjects SAMPLES METADATA
 python scripts/calibrate.py given [SCREENS]   tests given covariates (docs/covariates.md), and likewise:
                                               given_real, given_series, given_power, given_counts FILE
 """
