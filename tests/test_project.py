@@ -136,5 +136,5 @@ def test_first_use_compiles_only_what_the_measure_needs(tmp_path):
     subprocess.run(
         [sys.executable, "-c", code], env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, check=True
     )
-    compiled = {path.name.partition(".")[0] for path in tmp_path.rglob("*.nbi")}
+    compiled = {path.name.partition(".")[0] for path in tmp_path.rglob("*.nbc")}
     assert compiled == {"usability", "sorting", "ranks", "standardising", "pearson"}

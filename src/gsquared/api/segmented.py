@@ -18,6 +18,7 @@ from gsquared.measures.options import require_count, require_number
 from gsquared.measures.segmented.continuous import best_chain, penalised_chain
 from gsquared.measures.segmented.exact import Problem, best_split, penalised_split
 from gsquared.numerics.arrays import Floats, Rows
+from gsquared.numerics.blas import on_one_blas_thread
 from gsquared.numerics.lines import fit_line
 from gsquared.numerics.standardising import exact_unit
 from gsquared.tables.table import Column, Kind
@@ -168,7 +169,7 @@ def segmented_regression(
         )
 
     return SegmentedFit(
-        r2=max(1 - float(misses @ misses) / total, 0.0) if total else math.nan,
+        r2=max(1 - float((misses**2).sum()) / total, 0.0) if total else math.nan,
         breakpoints=tuple(
             natural_value(at, x_column) for at in (lines.knots + scales[0].origin) * scales[0].unit
         ),
@@ -187,6 +188,7 @@ def _unjoined(problem: Problem, count: int | None, penalty: float, *scales: _Sca
     return bounds, _Lines(scales[0], scales[1], knots, fits[:, 0], fits[:, 1], fits[:, 3])
 
 
+@on_one_blas_thread
 def _joined(problem: Problem, count: int | None, penalty: float, *scales: _Scale) -> tuple[Rows, _Lines]:
     chain = best_chain(problem, count) if count else penalised_chain(problem, penalty)
     nodes = np.concatenate([problem.x[:1], chain.knots, problem.x[-1:]])

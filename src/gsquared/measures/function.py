@@ -10,6 +10,7 @@ import numpy as np
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Floats, Rows
+from gsquared.numerics.blas import on_one_blas_thread
 from gsquared.numerics.interrupt import stop_if_asked
 
 
@@ -57,6 +58,7 @@ class FunctionMeasure(Measure[Block]):
     def prepare(self, block: Block) -> Block:
         return block
 
+    @on_one_blas_thread
     def evaluate(self, prepared: Block, pairs: Pairs, orders: Rows | None) -> Floats:
         own = np.arange(prepared.n_rows)
         result = np.empty((pairs.size, 1 if orders is None else len(orders)))
@@ -73,6 +75,10 @@ class FunctionMeasure(Measure[Block]):
         if not isinstance(np.asarray(value, object).item() if np.size(value) == 1 else value, Real):
             raise ValueError(f"{self.name} must return one number, not {type(value).__name__}.")
         return float(np.ravel(value)[0])
+
+
+def runs_users_code(measure: Measure) -> bool:
+    return isinstance(measure, FunctionMeasure) or not measure.built_in()
 
 
 def _copied(columns: Floats, rows: Any) -> Floats:

@@ -4,12 +4,14 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from inspect import isfunction
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from gsquared.measures.block import Block, Pairs
 from gsquared.numerics.arrays import Codes, Flags, Floats, Rows
+from gsquared.numerics.blas import on_one_blas_thread
 
 Prepared = TypeVar("Prepared")
 
@@ -73,6 +75,14 @@ class Measure(ABC, Generic[Prepared]):
         super().__init_subclass__(**keywords)
         if not hasattr(cls, "name"):
             cls.name = cls.__name__.lower()
+        # Any of a user's code may call BLAS. Ours says where it does.
+        for method in () if cls.built_in() else ("prepare", "evaluate", "describe"):
+            if isfunction(written := vars(cls).get(method)):
+                setattr(cls, method, on_one_blas_thread(written))
+
+    @classmethod
+    def built_in(cls) -> bool:
+        return cls.__module__.startswith("gsquared.")
 
     # Scoring.
 

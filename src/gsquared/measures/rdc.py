@@ -11,6 +11,7 @@ from gsquared.measures.block import Block, Pairs
 from gsquared.measures.options import require_count, require_number
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Floats, Ints, Rows
+from gsquared.numerics.blas import on_one_blas_thread
 from gsquared.numerics.compiler import kernel, reordering_kernel
 from gsquared.numerics.matching import in_order_of, or_own_order
 from gsquared.numerics.ranks import mid_ranks
@@ -78,6 +79,7 @@ class RDC(Measure[Bases]):
         order, first = block.sorted.order, counts.cumsum() - counts
         return Bases(order, inverted(order), vectors, first[model_of], counts[model_of])
 
+    @on_one_blas_thread
     def evaluate(self, prepared: Bases, pairs: Pairs, orders: Rows | None) -> Floats:
         orders, (_, rows), most = or_own_order(orders), prepared.order.shape, int(prepared.size.max())
         result = np.empty((pairs.size, len(orders)))

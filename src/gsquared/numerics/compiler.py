@@ -3,11 +3,14 @@
 import hashlib
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba.extending
+
+from gsquared.numerics.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -51,8 +54,6 @@ def _lower_index(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
 
 
 def _compile(function: Function, fastmath: bool | set[str], inline: bool = True) -> Function:
-    # Numba names its cache files after the function, and watches only that function's own file.
-    function.__qualname__ += f"_{source_digest(Path(function.__code__.co_filename))}"
     options: dict[str, Any] = {
         "nogil": True,
         # Otherwise fresh and cached code call different copies of a kernel, which round differently.
@@ -63,10 +64,10 @@ def _compile(function: Function, fastmath: bool | set[str], inline: bool = True)
         # Kernels allocate nothing, so their views of arrays need no reference counts, which are slow.
         "_nrt": False,
     }
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no folder is writable
-        return numba.njit(**options)(function)
+    compiled = numba.njit(**options)(function)
+    with suppress(RuntimeError, OSError):  # no folder is writable
+        compiled._cache = KernelCache(function, source_digest(Path(function.__code__.co_filename)))
+    return compiled
 
 
 @cache

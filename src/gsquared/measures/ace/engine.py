@@ -9,6 +9,7 @@ from gsquared.measures.ace.alternation import PHI, THETA, alternate, start_linea
 from gsquared.measures.ace.windows import ROWS_PER_SLOT, lay_windows
 from gsquared.measures.block import Block, Pairs
 from gsquared.numerics.arrays import Floats, Ints, Keys, Rows
+from gsquared.numerics.blas import one_blas_thread
 from gsquared.numerics.compiler import index, kernel
 from gsquared.numerics.matching import or_own_order
 from gsquared.numerics.simd import DOUBLE_LANES, aligned_empty, element
@@ -35,8 +36,9 @@ class Engine(NamedTuple):
         for variable in np.flatnonzero(block.widths > 1) if block.has_sets else ():
             own = slice(*block.starts[variable : variable + 2])
             by_row = np.take_along_axis(values[own], position[own], axis=1) - means[own, None]
-            correlations = by_row @ by_row.T / block.n_rows
-            inverses[own, : len(by_row)] = np.linalg.pinv(correlations, 1e-10, hermitian=True)
+            with one_blas_thread():
+                correlations = by_row @ by_row.T / block.n_rows
+                inverses[own, : len(by_row)] = np.linalg.pinv(correlations, 1e-10, hermitian=True)
         layouts = np.arange(block.size, dtype=np.uint64) if layouts is None else layouts
         return cls(block.starts, order, position, values, means, inverses, layouts)
 

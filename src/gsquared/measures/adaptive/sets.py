@@ -7,6 +7,7 @@ import numpy as np
 
 from gsquared.measures.protocol import MOST_NAMED
 from gsquared.numerics.arrays import Floats, Ints, Rows
+from gsquared.numerics.blas import on_one_blas_thread
 
 MOST_FOR_PRODUCTS = 32
 # One pair of columns; a few pairs; all linear correlations small together; a product of two columns.
@@ -26,6 +27,7 @@ class Side(NamedTuple):
     factors: Ints  # (2, products): the columns of each product
 
     @classmethod
+    @on_one_blas_thread
     def of(cls, columns: Ints, sources: Ints, scores: Floats) -> "Side":
         gram = scores @ scores.T if len(scores) <= scores.shape[1] else scores.T @ scores
         redundancy = float((gram**2).sum() / (np.trace(gram) * scores.shape[1]))
@@ -39,6 +41,7 @@ def normal_log_factor(squares: Floats, variance: float, count: float = 1) -> Flo
     return (squares * variance / (1 + variance) - count * math.log1p(variance)) / 2
 
 
+@on_one_blas_thread
 def product_evidence(side: Side, other: Side, orders: Rows | None) -> Floats:
     """Log Bayes factors of each product of two columns for each column of the other side, by order."""
     rows = side.scores.shape[1]

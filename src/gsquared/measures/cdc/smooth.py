@@ -5,6 +5,7 @@ from scipy.special import ndtr, ndtri
 
 from gsquared.measures.stepping import steps
 from gsquared.numerics.arrays import Floats
+from gsquared.numerics.blas import on_one_blas_thread
 from gsquared.numerics.compiler import reordering_kernel
 from gsquared.numerics.interrupt import stop_if_asked
 from gsquared.numerics.standardising import unit_columns
@@ -71,6 +72,7 @@ def _sum_kernels(sets: Floats, start: int, stop: int, products: Floats, result: 
         result[which, row] = total / rows
 
 
+@on_one_blas_thread
 def _normal_cdf(columns: Floats) -> Floats:
     """By Genz's (1992) separation of variables, on fixed points, so that the result never varies."""
     from scipy.stats.qmc import Sobol
