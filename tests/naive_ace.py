@@ -48,7 +48,7 @@ def ace(X, y):
     X = X.reshape(len(y), -1)
     smoothers, smooth_y = [smoother(column) for column in X.T], smoother(y)
     theta, centred = (y - y.mean()) / y.std(), X - X.mean(axis=0)
-    phi = centred * np.linalg.lstsq(centred, theta)[0]
+    phi = centred * np.linalg.lstsq(centred, theta, rcond=None)[0]
     rsq, history = 0, []
     while len(history) < 3 or (np.ptp(history[-3:]) > 0.01 and len(history) < 20):
         for _ in range(20):

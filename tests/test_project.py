@@ -38,6 +38,7 @@ LAYERS = [
     "tables",
     "numerics",
     "data",
+    "system",
     "messages",
 ]
 

@@ -131,7 +131,7 @@ def test_ctrl_c_stops_a_long_run_quietly_and_writes_nothing(tmp_path, rng):
     arguments = ["screen", "wide.parquet", "-o", "out.csv", "--top", "5", "--jobs", "1"]
     with subprocess.Popen([*COMMAND, *arguments], cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         try:
-            assert "left" in process.stderr.readline() or "left" in process.stderr.readline()
+            assert any("left" in line for line in process.stderr)
             process.send_signal(signal.SIGINT)
             assert process.wait(10) == 130 and "Traceback" not in process.stderr.read()
         finally:

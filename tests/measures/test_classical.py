@@ -96,7 +96,8 @@ def test_the_extremes_of_floating_point(measure, rng):
 @pytest.mark.parametrize("name", ["pearson", "spearman"])
 def test_a_correlation_is_the_same_to_the_last_bit_in_any_batch(name, rng):
     table = rng.normal(size=(101, 11))
-    alone = [[gs.score(x, y, name) for y in table.T] for x in table.T]
+    alone = np.array([[gs.score(x, y, name) for y in table.T] for x in table.T])
+    np.fill_diagonal(alone, 1)
     assert np.array_equal(gs.matrix(table, name).to_numpy(), alone)
 
 

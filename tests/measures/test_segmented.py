@@ -9,7 +9,7 @@ from gsquared.api.segmented import segmented_regression
 
 
 def residual(design, y):
-    return float(((y - design @ np.linalg.lstsq(design, y)[0]) ** 2).sum())
+    return float(((y - design @ np.linalg.lstsq(design, y, rcond=None)[0]) ** 2).sum())
 
 
 def exhaustive(x, y, smallest):

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import scipy.linalg  # noqa: F401  (it brings a BLAS of its own)
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import gsquared as gs

@@ -18,6 +18,7 @@ from gsquared.measures.registry import MeasureLike, get_measure
 from gsquared.measures.usability import CONSTANT, NO_VALUE
 from gsquared.numerics.arrays import Floats
 from gsquared.screening.conditioning import DETERMINED
+from gsquared.screening.failures import RAISED
 from gsquared.screening.options import ScreenOptions
 from gsquared.screening.runner import Runner, make_executor
 from gsquared.screening.screen import run_screen
@@ -101,6 +102,8 @@ def feature_scores(
     assert found is not None
     for row in np.flatnonzero(~found.scored):
         reason, culprit = found.reason[row], found.culprit[row]
+        if reason.startswith(RAISED):  # arrays have no place for a note
+            raise ValueError(f"On {dataset.names[found.x[row]]}, {reason}")
         if reason not in (CONSTANT, NO_VALUE, DETERMINED) and found.n[row] >= chosen.min_rows:
             raise ValueError(f"There are {reason}." if culprit < 0 else f"{dataset.names[culprit]} {reason}.")
     scores, pvalues = np.full(len(features.columns), np.nan), np.ones(len(features.columns))

@@ -21,7 +21,7 @@ from gsquared.measures.registry import MeasureLike, default_measure, get_measure
 from gsquared.screening.conditioning import check_measure
 from gsquared.screening.executors import Executor
 from gsquared.screening.pair_scores import PairScores
-from gsquared.screening.runner import make_executor
+from gsquared.screening.runner import Progress, make_executor, single_stage
 from gsquared.screening.scoring import Job, score_pairs
 from gsquared.screening.single import PairTest
 from gsquared.screening.validation import checked_scores
@@ -173,6 +173,7 @@ def independence_test(
     strata: Any = None,
     block_size: int | None = None,
     n_jobs: int | None = None,
+    progress: Progress | bool = False,
     on: On = None,
     keep_codes: bool = False,
     nan_policy: NanPolicy = "omit",
@@ -206,6 +207,8 @@ def independence_test(
         Permute runs of this many consecutive rows.
     n_jobs : int, optional
         The threads for a long test; by default, one for each core. It never changes the result.
+    progress : bool or callable
+        True shows the time remaining.
     on : {"index", "position"}, optional
         How the rows of pandas inputs match. By default text labels are matched, and numbers or dates must
         agree in order.
@@ -228,9 +231,9 @@ def independence_test(
     chosen = get_measure(
         default_measure(pair.block.has_sets, given is not None) if measure is None else measure, **options
     )
-    return tested_pair(
-        pair, chosen, NullOptions(root_seed(rng), n_resamples, block_size), make_executor(n_jobs)
-    )
+    testing = NullOptions(root_seed(rng), n_resamples, block_size)
+    with single_stage(progress, f"Testing with {chosen.name}"):
+        return tested_pair(pair, chosen, testing, make_executor(n_jobs))
 
 
 def _why_unscored(measure: Measure, pair: Dataset, scores: PairScores) -> str:

@@ -12,17 +12,19 @@ from gsquared.api.loading import ColumnOptions, Sources, load_dataset
 from gsquared.dataset.options import NanPolicy, On, RowOptions
 from gsquared.inference.corrections import DISCOVERY_LEVEL, Correction, FamilyOptions
 from gsquared.inference.options import NullOptions, root_seed
-from gsquared.io.writing import SUFFIXES, check_output
+from gsquared.io.writing import SUFFIXES, check_folder, check_output
 from gsquared.measures.registry import MeasureLike, default_measure, get_measure, get_measures
 from gsquared.measures.shapes import shape_names
 from gsquared.screening.conditioning import check_measure
 from gsquared.screening.options import Destinations, ScreenOptions
 from gsquared.screening.ranking import Sort
+from gsquared.screening.refusals import check_rows
 from gsquared.screening.result import ScreenResult
 from gsquared.screening.runner import Progress, Runner, make_executor, reporting
 from gsquared.screening.screen import run_screen
 from gsquared.screening.selection import Selection
 from gsquared.screening.validation import validate_measure
+from gsquared.system.forking import refuse_if_polars_would_hang
 from gsquared.tables.choice import Missing, Names, Types
 from gsquared.tables.frames import is_from
 from gsquared.tables.limits import check_memory
@@ -144,6 +146,8 @@ def screen(
         Pairs that could not be scored come last, with the reason in `note`.
     """
     sources = Sources(table, target, against, groups, metadata, missingness)
+    folder = None if checkpoint is None else check_folder(checkpoint, "checkpoint")
+    _check_lazy(table, against, metadata)
     if output:
         check_output(output, SUFFIXES, *sources.files)
     rows = RowOptions(strata, nan_policy, time, subject, independent_rows, lags, given, on, keep_codes)
@@ -161,7 +165,7 @@ def screen(
     )
     with reporting(progress) as report:
         runner = Runner(make_executor(n_jobs, client), report)
-        result = run_screen(dataset, asked, runner, Destinations(_as_path(output), _as_path(checkpoint)))
+        result = run_screen(dataset, asked, runner, Destinations(_as_path(output), folder))
         if _on_summary:
             _on_summary(result, runner)
     warn_of([result.rows_note] if result.rows_note else [])
@@ -195,12 +199,14 @@ def matrix(
         The row is x and the column is y. A pair that could not be scored is NaN.
     """
     chosen = get_measure(measure, **options)
+    _check_lazy(table)
     independent = independent_rows or chosen.signed
     rows = RowOptions(
         nan_policy=nan_policy, independent_rows=independent, given=given, on=on, keep_codes=keep_codes
     )
     dataset = load_dataset(Sources(table), rows, ColumnOptions(columns, exclude, types, missing, keep_codes))
     warn_of(dataset.notes)
+    check_rows(chosen, dataset.block)
     check_measure(chosen, dataset, None)
     chosen, size = validate_measure(chosen, dataset.block, dataset.whole.sample()), dataset.block.size
     check_memory(
@@ -213,6 +219,11 @@ def matrix(
 
         return pd.DataFrame(square, index=dataset.names, columns=dataset.names)
     return pl.DataFrame(square, schema=dataset.names, orient="row")
+
+
+def _check_lazy(*tables: Any) -> None:
+    if any(isinstance(table, pl.LazyFrame) for table in tables):
+        refuse_if_polars_would_hang()
 
 
 def _as_path(given: PathLike | None) -> Path | None:

@@ -1,7 +1,8 @@
 """The `gsquared` command."""
 
-import os
+import io
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 import typer
@@ -13,6 +14,8 @@ from gsquared.cli.study import plan, study
 from gsquared.cli.test import test
 from gsquared.cli.wording import as_flag
 from gsquared.messages import InputError, worded
+from gsquared.system.signals import end_now, tidy_endings
+from gsquared.system.waiting import awaited
 
 _INTERRUPTED = 130
 
@@ -40,14 +43,31 @@ def _root(
 
 
 def main() -> None:
+    _print_any_text()
+    # On another thread, so that this one hears Ctrl-C even during a kernel, a compilation or a read.
+    pool = ThreadPoolExecutor(1)
     try:
-        app(prog_name="gsquared")
+        with tidy_endings():
+            # On Windows, Typer would replace a pattern for columns by the files that it matches.
+            awaited(pool.submit(app, prog_name="gsquared", windows_expand_args=False))
+    except KeyboardInterrupt:
+        end_now(_INTERRUPTED)
     except (ValueError, OSError, MemoryError) as error:
         from gsquared.tables.names import printable
 
         text = worded(error.args, as_flag) if isinstance(error, InputError) else str(error)
-        sys.exit(f"Error: {printable(text) or 'There is not enough memory.'}")
+        lack = "There is not enough memory. " * isinstance(error, MemoryError)
+        sys.exit(f"Error: {lack}{printable(text)}".rstrip())
     except SystemExit as stop:
-        if stop.code == _INTERRUPTED:
-            os._exit(_INTERRUPTED)  # a normal exit would wait for kernels that are still running
+        if stop.code == _INTERRUPTED:  # Polars heard it first
+            end_now(_INTERRUPTED)
         raise
+    finally:
+        pool.shutdown(wait=False)
+
+
+def _print_any_text() -> None:
+    """A file or pipe gets UTF-8, where Windows would choose a code page. A terminal escapes what it lacks."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")

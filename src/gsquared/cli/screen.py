@@ -105,7 +105,7 @@ def screen(
     from gsquared.api.loading import Sources, load_dataset
     from gsquared.cli import overview, terminal
     from gsquared.inference.corrections import FamilyOptions
-    from gsquared.io.writing import SUFFIXES, check_output
+    from gsquared.io.writing import SUFFIXES, check_folder, check_output
     from gsquared.screening.options import Destinations, ScreenOptions
     from gsquared.screening.progress import shown_progress
     from gsquared.screening.runner import Runner
@@ -119,8 +119,10 @@ def screen(
         check_output(output, SUFFIXES, *inputs)
     if keeping.report:
         check_output(keeping.report, (".html", ".htm"), *inputs)
+    checkpoint = keeping.checkpoint and check_folder(keeping.checkpoint, "--checkpoint")
     selection = keeping.selection()
-    dataset = load_dataset(sources, rows.row_options(joining.on), reading.column_options())
+    with source.being_read():
+        dataset = load_dataset(sources, rows.row_options(joining.on), reading.column_options())
     terminal.note(*dataset.notes)
     measures = testing.measures(dataset.block.has_sets, bool(rows.given))
     glance = sys.stdout.isatty() and not (keeping.top or output)
@@ -134,12 +136,12 @@ def screen(
         replace(selection, top=_REPORTED if keeping.report else _SHOWN) if glance else selection,
         summarise=bool(keeping.report) or (summarised and dataset.whole.size <= _MOST_SUMMARISED),
     )
-    destinations = Destinations(output, keeping.checkpoint)
+    destinations = Destinations(output, checkpoint)
     with workers.executor() as executor, shown_progress() as report:
         runner = Runner(executor, report)
-        result = terminal.interruptibly(lambda: run_screen(dataset, options, runner, destinations))
+        result = run_screen(dataset, options, runner, destinations)
         if keeping.report:
-            terminal.interruptibly(lambda: _write_report(keeping.report, result, runner, source))
+            _write_report(keeping.report, result, runner, source)
     frame, totals = result.frame, result.totals
     terminal.note(
         f"Rows: {dataset.block.n_rows:,}. Variables: {len(dataset.names):,}. "

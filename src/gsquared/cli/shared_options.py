@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -10,6 +10,7 @@ import typer
 
 from gsquared.cli.own_measures import Functions, loaded
 from gsquared.data import EXAMPLE_PATH
+from gsquared.system.waiting import said_if_slow
 from gsquared.tables.names import CommaList
 
 if TYPE_CHECKING:
@@ -36,6 +37,11 @@ class Source:
         if self.example == (self.file is not None):
             raise ValueError("Give either a file or --example.")
         return str(EXAMPLE_PATH) if self.file is None else self.file
+
+    def being_read(self) -> AbstractContextManager[None]:
+        return said_if_slow(
+            "Waiting for the end of standard input." if self.path == "-" else "Reading the table."
+        )
 
 
 @dataclass(frozen=True)

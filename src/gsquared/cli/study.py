@@ -2,8 +2,6 @@
 
 import sys
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -84,31 +82,29 @@ def study(
 ) -> None:
     """Rerun a simulation study of the papers, and write its tables and figures."""
     from gsquared.cli import terminal
-    from gsquared.io.writing import check_output, csv_text
+    from gsquared.io.writing import check_folder, check_output, csv_text
     from gsquared.screening.cluster import connected
     from gsquared.studies.running import experiments, run_study
 
     # A quick look must not replace hours of work.
-    folder = Path(output).expanduser() / ("quick" if quick else "")
+    folder = check_folder(output, "--output") / ("quick" if quick else "")
     parts, (measures, added) = experiments(name), simulating.measures()
     folder.mkdir(parents=True, exist_ok=True)
     for part in parts:
         for suffix in ".csv", ".png":
             check_output(folder / f"{part}{suffix}", [suffix])
     with connected(workers.scheduler) as client:
-        result = terminal.interruptibly(
-            lambda: run_study(
-                name,
-                measures=measures,
-                add=added,
-                relationships=None if relationship is None else map(str.strip, relationship.split(",")),
-                replications=simulating.replications,
-                quick=quick,
-                rng=simulating.seed,
-                n_jobs=workers.jobs,
-                client=client,
-                progress=True,
-            )
+        result = run_study(
+            name,
+            measures=measures,
+            add=added,
+            relationships=None if relationship is None else map(str.strip, relationship.split(",")),
+            replications=simulating.replications,
+            quick=quick,
+            rng=simulating.seed,
+            n_jobs=workers.jobs,
+            client=client,
+            progress=True,
         )
     written = result.save(folder)
     for place, (part, summary) in enumerate(result.summaries().items()):
@@ -152,7 +148,6 @@ def plan(
     workers: Workers,
 ) -> None:
     """Find the rows needed to detect a relationship, or the power with the rows that you have."""
-    from gsquared.cli import terminal
     from gsquared.screening.cluster import connected
     from gsquared.studies import planning
     from gsquared.tables.names import printable
@@ -161,7 +156,12 @@ def plan(
         raise ValueError("Give either -n or --power.")
     named, own = simulating.measures()
     measures = (named or {}) | own or {"g2": "g2"}
-    options: dict[str, Any] = {"level": level, "rng": simulating.seed, "n_jobs": workers.jobs}
+    options: dict[str, Any] = {
+        "level": level,
+        "rng": simulating.seed,
+        "n_jobs": workers.jobs,
+        "progress": True,
+    }
     if simulating.replications is not None:
         options["replications"] = simulating.replications
     wanted = 0.8 if power is None else power
@@ -174,4 +174,4 @@ def plan(
 
     with connected(workers.scheduler) as options["client"]:
         for label, measure in measures.items():
-            print(f"{printable(label)}: {terminal.interruptibly(partial(answer, measure))}", flush=True)
+            print(f"{printable(label)}: {answer(measure)}", flush=True)

@@ -1,12 +1,10 @@
-"""What the terminal shows: notes, progress and tables. Users' text is never read as markup."""
+"""What the terminal shows: notes and tables. Users' text is never read as markup."""
 
 import math
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from numba.core import event
 from rich import box
 from rich.console import Console
 from rich.table import Table as Grid
@@ -14,37 +12,12 @@ from rich.text import Text
 
 from gsquared.cli.wording import as_flag
 from gsquared.messages import Note, worded
-from gsquared.screening.executors import awaited
 from gsquared.tables.names import printable
-
-Result = TypeVar("Result")
 
 
 def note(*notes: str | Note) -> None:
     for each in notes:
         print(printable(each if isinstance(each, str) else worded(each.parts, as_flag)), file=sys.stderr)
-
-
-def interruptibly(work: Callable[[], Result]) -> Result:
-    """Run `work` on another thread, leaving this one free to hear Ctrl-C during a kernel or a compilation."""
-    pool = ThreadPoolExecutor(1)
-    try:
-        with event.install_listener("numba:compile", _CompileNotice()):
-            return awaited(pool.submit(work))
-    finally:
-        pool.shutdown(wait=False)
-
-
-class _CompileNotice(event.Listener):
-    said = False
-
-    def on_start(self, event: Any) -> None:
-        if not self.said:
-            self.said = True
-            note("Compiling for this processor. That takes some seconds, the first time only.")
-
-    def on_end(self, event: Any) -> None:
-        pass
 
 
 def shown(name: str, value: Any) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import math
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -34,15 +35,17 @@ def test(
     from gsquared.cli import terminal
     from gsquared.dataset.building import pair_dataset, table_notes
     from gsquared.io.writing import check_output
-    from gsquared.screening.runner import make_executor
+    from gsquared.screening.forecast import work_of_intervals
+    from gsquared.screening.runner import make_executor, single_stage
 
     if plot:
         check_output(plot, (".png", ".svg", ".pdf"), source.path)
     row_options = rows.row_options()
     named = [CommaList(text) for text in (x, y, rows.strata, rows.given) if text]
-    table = replace(reading.column_options(), columns=named).load(
-        source.path, named, aside=row_options.label_columns
-    )
+    with source.being_read():
+        table = replace(reading.column_options(), columns=named).load(
+            source.path, named, aside=row_options.label_columns
+        )
     terminal.note(*table_notes(table))
     table = replace(table, notes=())
     xs, ys = (
@@ -71,8 +74,11 @@ def test(
             {"x": x, "y": y} | named | spread | result.details | result.explanations | {"note": result.note}
         )
 
-    with mistakes_as_messages():
-        results = terminal.interruptibly(lambda: list(map(facts_for, measures)))
+    results = []
+    for each in measures:
+        intervals = partial(work_of_intervals, each, pair.block, testing.null_options())
+        with mistakes_as_messages(), single_stage(True, f"Testing with {each.name}", intervals):
+            results.append(facts_for(each))
     if as_json:
         plain = [{name: _defined(value) for name, value in facts.items()} for facts in results]
         print(json.dumps(plain if len(plain) > 1 else plain[0]))

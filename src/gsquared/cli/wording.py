@@ -1,6 +1,7 @@
 """Options in messages, as the command line spells them."""
 
 import shlex
+import sys
 from collections.abc import Mapping
 
 from gsquared.messages import Option
@@ -24,7 +25,13 @@ def as_flag(option: Option) -> str:
     else:
         values = [_joined(option.value, ",")]
     # After a space, a value such as -200 would be taken for a flag.
-    return " ".join(f"--{name}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}" for text in values)
+    return " ".join(f"--{name}{'=' if text.startswith('-') else ' '}{_quoted(text)}" for text in values)
+
+
+def _quoted(text: str) -> str:
+    """The Windows command prompt knows only double quotes."""
+    quoted = shlex.quote(text)
+    return '"{}"'.format(text.replace('"', '""')) if sys.platform == "win32" and quoted != text else quoted
 
 
 def _joined(value: object, separator: str) -> str:

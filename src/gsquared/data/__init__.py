@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gsquared.system.forking import refuse_if_polars_would_hang
+
 if TYPE_CHECKING:
     import polars as pl
 
@@ -17,4 +19,5 @@ def example() -> "pl.DataFrame":
     """
     import polars as pl
 
+    refuse_if_polars_would_hang()
     return pl.read_csv(EXAMPLE_PATH, try_parse_dates=True)

@@ -30,6 +30,10 @@ class Scope:
     def __post_init__(self) -> None:
         if self.target is not None and self.against is not None:
             raise ValueError("Give a target or a second table, not both.")
+        if self.groups is not None and not hasattr(self.groups, "items"):
+            raise TypeError(
+                f"groups must be a dict of names and their columns, or a path, not {self.groups!r:.60}."
+            )
 
 
 @dataclass(frozen=True)

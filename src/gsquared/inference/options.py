@@ -17,9 +17,18 @@ def root_seed(rng: Any) -> int:
     return _seed_from(rng) if type(rng) is int else _seed_from.__wrapped__(rng)
 
 
+def generator(rng: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (ValueError, TypeError) as error:
+        raise type(error)(
+            f"rng must be a whole number of 0 or more, a NumPy generator or None, not {rng!r}."
+        ) from None
+
+
 @lru_cache(maxsize=16)
 def _seed_from(rng: Any) -> int:
-    return int(np.random.default_rng(rng).integers(2**62))
+    return int(generator(rng).integers(2**62))
 
 
 @dataclass(frozen=True)

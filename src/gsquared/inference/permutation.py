@@ -16,6 +16,7 @@ from gsquared.measures.protocol import Measure
 from gsquared.measures.stepping import evaluate_in_steps
 from gsquared.numerics.arrays import Floats, Ints
 from gsquared.numerics.compiler import kernel
+from gsquared.numerics.meter import expect
 from gsquared.numerics.sharing import shared_map
 
 _ROUND = 16  # permutations come in multiples of this, which fills the vector lanes
@@ -63,6 +64,7 @@ def tally(
     nulls, null_of = null.distinct(measure, block, pairs)
     result = Tally(np.zeros(pairs.size, np.int64), np.zeros(pairs.size, np.int64), np.zeros(pairs.size))
     cost = measure.work(block.n_rows, block.widest)
+    expect(cost * most_draws * nulls.size)
     size = max(int(_ELEMENTS / max(most_draws, 4 * block.widest * block.n_rows, cost / 5)), 1)
     by_null = null_of.argsort(kind="stable")
     bounds = null_of[by_null].searchsorted(np.arange(0, nulls.size + size, size))

@@ -13,6 +13,7 @@ from gsquared.inference.tails import log_tail
 from gsquared.measures.block import THE_PAIR, Block, Pairs
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Flags, Floats
+from gsquared.numerics.meter import expect
 from gsquared.numerics.sharing import shared_map
 
 _FEWEST_PAIRS = 16
@@ -53,6 +54,7 @@ class _Simulation:
         untied = Block.of_columns(np.tile(np.arange(1.0, rows + 1), (2, 1)))
         block, pair = null.to_permute(measure, untied, THE_PAIR)
         prepared, parts = measure.prepare(block), parts_of(self._span, rows, measure.nanoseconds(rows))
+        expect(self._span.stop * measure.nanoseconds(rows))
 
         def fill(wait: bool, part: slice) -> None:
             lock = self._locks.setdefault(part.start, threading.Lock())

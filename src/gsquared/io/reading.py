@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from gsquared.io.sources import read_bytes
 from gsquared.messages import Topic
+from gsquared.system.forking import refuse_if_polars_would_hang
+from gsquared.system.signals import let_ctrl_c_end_waits
 from gsquared.tables.choice import Missing, Names, Types, choose
 from gsquared.tables.columns import indexed, refine
 from gsquared.tables.conventions import Conventions
@@ -170,7 +172,8 @@ def load_table(
 def _load(path: str | os.PathLike[str], choices: dict[str, Any], **reading: Any) -> "Loaded":
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"Expected the path of a file, not {type(path).__name__}.")
-    # Before Polars is imported, since it keeps Ctrl-C from ending a wait for standard input.
+    refuse_if_polars_would_hang()
+    let_ctrl_c_end_waits()
     data = read_bytes(path)
     from gsquared.io.loading import Reading, load
 

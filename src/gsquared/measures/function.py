@@ -12,6 +12,7 @@ from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Floats, Rows
 from gsquared.numerics.blas import on_one_blas_thread
 from gsquared.numerics.interrupt import stop_if_asked
+from gsquared.numerics.meter import spend
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class FunctionMeasure(Measure[Block]):
 
     @on_one_blas_thread
     def evaluate(self, prepared: Block, pairs: Pairs, orders: Rows | None) -> Floats:
-        own = np.arange(prepared.n_rows)
+        own, cost = np.arange(prepared.n_rows), self.work(prepared.n_rows, prepared.widest)
         result = np.empty((pairs.size, 1 if orders is None else len(orders)))
         for pair, (x, y) in enumerate(zip(*pairs, strict=True)):
             for draw, order in enumerate([own] if orders is None else orders):
@@ -69,16 +70,13 @@ class FunctionMeasure(Measure[Block]):
                     _copied(prepared.variable(x), own), _copied(prepared.variable(y), order)
                 )
                 result[pair, draw] = self._number(getattr(value, "statistic", value))
+                spend(cost)
         return result
 
     def _number(self, value: Any) -> float:
         if not isinstance(np.asarray(value, object).item() if np.size(value) == 1 else value, Real):
             raise ValueError(f"{self.name} must return one number, not {type(value).__name__}.")
         return float(np.ravel(value)[0])
-
-
-def runs_users_code(measure: Measure) -> bool:
-    return isinstance(measure, FunctionMeasure) or not measure.built_in()
 
 
 def _copied(columns: Floats, rows: Any) -> Floats:

@@ -76,13 +76,9 @@ class Measure(ABC, Generic[Prepared]):
         if not hasattr(cls, "name"):
             cls.name = cls.__name__.lower()
         # Any of a user's code may call BLAS. Ours says where it does.
-        for method in () if cls.built_in() else ("prepare", "evaluate", "describe"):
+        for method in () if cls.__module__.startswith("gsquared.") else ("prepare", "evaluate", "describe"):
             if isfunction(written := vars(cls).get(method)):
                 setattr(cls, method, on_one_blas_thread(written))
-
-    @classmethod
-    def built_in(cls) -> bool:
-        return cls.__module__.startswith("gsquared.")
 
     # Scoring.
 

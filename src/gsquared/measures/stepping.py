@@ -5,10 +5,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gsquared.measures.block import Pairs
+from gsquared.measures.block import Block, Pairs
+from gsquared.measures.function import FunctionMeasure
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Floats, Rows
 from gsquared.numerics.interrupt import stop_if_asked
+from gsquared.numerics.meter import spend
 from gsquared.numerics.sharing import shared_map
 
 Result = TypeVar("Result")
@@ -33,6 +35,28 @@ def in_steps(function: Callable[[slice], Result], count: int, nanoseconds_each: 
     return shared_map(step, list(steps(count, nanoseconds_each)))
 
 
+def count_work(measure: Measure, nanoseconds: float) -> None:
+    """A function counts each of its own calls, since it may be far slower than a step allows for."""
+    if not isinstance(measure, FunctionMeasure):
+        spend(nanoseconds)
+
+
+def describe_in_steps(
+    measure: Measure, describe: Callable[[Pairs], dict[str, Any]], block: Block, pairs: Pairs
+) -> dict[str, Any]:
+    cost = measure.work(block.n_rows, block.widest)
+
+    def described(some: Pairs) -> dict[str, Any]:
+        found = describe(some)
+        count_work(measure, cost * some.size)
+        return found
+
+    if pairs.size == 1:
+        return described(pairs)
+    parts = in_steps(lambda some: described(pairs.take(some)), pairs.size, cost)
+    return parts[0] if len(parts) == 1 else {n: np.concatenate([part[n] for part in parts]) for n in parts[0]}
+
+
 def evaluate_in_steps(
     measure: Measure, prepared: Any, rows: int, pairs: Pairs, orders: Rows | None, width: int = 1
 ) -> Floats:
@@ -44,6 +68,7 @@ def evaluate_in_steps(
         def under(some_draws: slice) -> None:
             some_orders = None if orders is None else orders[some_draws]
             result[some_pairs, some_draws] = measure.evaluate(prepared, pairs.take(some_pairs), some_orders)
+            count_work(measure, cost * result[some_pairs, some_draws].size)
 
         in_steps(under, draws, cost)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
 Part = TypeVar("Part")
@@ -28,7 +28,8 @@ def shared_map(function: Callable[[Part], Result], parts: Sequence[Part]) -> lis
             errors.append(error)
             raise
 
-    offered = [pool.submit(helped, part) for part in parts[1:]]
+    # In the task's context, so that the work is counted as its own.
+    offered = [pool.submit(copy_context().run, helped, part) for part in parts[1:]]
     try:
         own = {0: function(parts[0])}
         for number in range(len(offered), 0, -1):

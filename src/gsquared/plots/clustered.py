@@ -7,9 +7,10 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
+from rich.cells import cell_len
 
 from gsquared.numerics.arrays import Floats, Ints
-from gsquared.plots.style import PLAIN, new_figure, shortened
+from gsquared.plots.style import new_figure, set_ticks, shortened
 
 _MOST_NAMED, _MOST_COLUMNS, _MOST_ORDERED_EXACTLY = 80, 10_000, 300
 
@@ -41,14 +42,14 @@ def heat_map(matrix: Any, *, cluster: bool = True, ax: Axes | None = None) -> Ax
     labels = [shortened(names[at], 48) for at in order] if size <= _MOST_NAMED else []
     if ax is None:
         side = np.clip(0.16 * len(labels) if labels else 7, 3.5, 13) + 0.062 * max(
-            map(len, labels), default=0
+            map(cell_len, labels), default=0
         )
         ax = new_figure(side + 1.2, side + 0.2).add_subplot()
     colours = colour_scale(square)
     low, high = colours.get_clim()
     image = ax.imshow(square[np.ix_(order, order)], cmap=colours.cmap, vmin=low, vmax=high)
-    ax.set_xticks(range(len(labels)), labels, rotation=90, fontsize=8, **PLAIN)
-    ax.set_yticks(range(len(labels)), labels, fontsize=8, **PLAIN)
+    set_ticks(ax.xaxis, range(len(labels)), labels, rotation=90, fontsize=8)
+    set_ticks(ax.yaxis, range(len(labels)), labels, fontsize=8)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     ax.figure.colorbar(image, ax=ax, shrink=0.6, label="statistic").ax.tick_params(labelsize=8)

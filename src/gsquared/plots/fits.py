@@ -10,6 +10,7 @@ from gsquared.api.inputs import complete_pair
 from gsquared.api.pairs import IndependenceResult
 from gsquared.api.segmented import SegmentedFit, segmented_regression
 from gsquared.numerics.arrays import Floats
+from gsquared.plots.fonts import lettered
 from gsquared.plots.galleries import grid_of
 from gsquared.plots.scales import choose_scale
 from gsquared.plots.scatter import draw_points
@@ -149,7 +150,8 @@ def null_distribution(result: IndependenceResult, *, ax: Axes | None = None) -> 
     )
     ax.margins(y=0.2)
     ax.tick_params(labelsize=9)
-    ax.set_xlabel(f"size of {measure.name}" if measure.signed else measure.name, **PLAIN)
+    (name,), fonts = lettered([measure.name])
+    ax.set_xlabel(f"size of {name}" if measure.signed else name, **PLAIN, **fonts)
     ax.set_ylabel(f"count in {len(draws):,} permutations")
     within = "" if tested.dataset.design.strata is None else " within strata"
     set_title(ax, f"Under independence{within}:  p = {result.pvalue:.2g}")

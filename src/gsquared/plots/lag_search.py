@@ -6,6 +6,7 @@ from matplotlib.ticker import MaxNLocator
 
 from gsquared.api.pairs import IndependenceResult
 from gsquared.inference.corrections import DISCOVERY_LEVEL
+from gsquared.plots.fonts import lettered
 from gsquared.plots.style import FIT, GUIDE, PLAIN, POINTS, axes_for, set_title, shortened
 
 
@@ -28,13 +29,13 @@ def lags(result: IndependenceResult, *, ax: Axes | None = None) -> Axes:
     if result.lag is None or not result._tested or (pvalues := result._tested.pvalues_by_lag()) is None:
         raise ValueError("No lags were searched. Test two series with lags=K.")
     steps = np.arange(len(pvalues)) - len(pvalues) // 2
-    x, y = (shortened(name, 24) for name in result._tested.dataset.names)
+    (x, y), fonts = lettered(shortened(name, 24) for name in result._tested.dataset.names)
     ax = axes_for(ax)
     ax.bar(steps, -np.log10(pvalues), color=[FIT if step == result.lag else POINTS for step in steps])
     ax.axhline(-np.log10(DISCOVERY_LEVEL / len(steps)), color=GUIDE, linewidth=0.8, linestyle="--")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.tick_params(labelsize=9)
-    ax.set_xlabel(f"\u2190 {y} leads      lag, in steps      {x} leads \u2192", **PLAIN)
+    ax.set_xlabel(f"\u2190 {y} leads      lag, in steps      {x} leads \u2192", **PLAIN, **fonts)
     ax.set_ylabel("evidence, as -log10 p")
     leader = (
         "Together in time" if not result.lag else f"{x if result.lag > 0 else y} leads by {abs(result.lag)}"

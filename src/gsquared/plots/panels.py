@@ -2,11 +2,11 @@
 
 import base64
 import io
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from matplotlib import style
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
@@ -39,6 +39,12 @@ def can_draw(result: ScreenResult, x: int, y: int) -> bool:
 
 
 def pair_picture(result: ScreenResult, x: int, y: int, lag: int) -> Picture:
+    # The page is white, whatever style the user has chosen for other plots.
+    with style.context("default"):
+        return _pair_picture(result, x, y, lag)
+
+
+def _pair_picture(result: ScreenResult, x: int, y: int, lag: int) -> Picture:
     pair, measure = result.dataset.take(np.array([x, y])), result.options.measure
     if sampled := pair.n_rows > _MOST_ROWS and not lag:
         pair = pair.on_rows(np.random.default_rng(0).permutation(pair.n_rows) < _MOST_ROWS)
@@ -57,9 +63,7 @@ def pair_picture(result: ScreenResult, x: int, y: int, lag: int) -> Picture:
         0.09 + 0.024 * widest if slanted else 0.16 if ax.xaxis.get_major_formatter().get_offset() else 0.11
     )
     ax.set_position((left, bottom, 0.94 - left, 0.97 - bottom))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")
-        canvas.draw()
+    canvas.draw()
     png = io.BytesIO()
     image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     image.save(png, "png", compress_level=3)

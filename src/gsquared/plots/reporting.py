@@ -63,12 +63,14 @@ def report(
     frame
         What `screen` returns.
     """
-    check_output(path, (".html", ".htm"))
+    check_output(path, (".html", ".htm"), table, *map(options.get, ("against", "groups", "metadata")))
     shown = [_argument(table, "table")]
     shown += [f"{name}={_argument(value, name)}" for name, value in ({"target": target} | options).items()]
     command = f"gs.screen({', '.join(text for text in shown if text != 'target=None')})"
     named = Path(table).name if isinstance(table, str | os.PathLike) else "a table"
-    write = partial(write_report, path, title=title or f"Relationships in {named}", command=command)
+    write = partial(
+        write_report, path, title=str(title or "") or f"Relationships in {named}", command=command
+    )
     return screen(table, target, _on_summary=write, **options)
 
 

@@ -9,12 +9,13 @@ import numpy as np
 from matplotlib import dates
 from matplotlib.axis import Axis, YAxis
 from matplotlib.ticker import LogLocator, MaxNLocator
+from rich.cells import cell_len
 
 from gsquared.measures.options import require_choice
 from gsquared.numerics.arrays import Floats
 from gsquared.numerics.scores import normal_scores
 from gsquared.numerics.sorting import Sorted
-from gsquared.plots.style import PLAIN, shortened
+from gsquared.plots.style import set_ticks, shortened
 from gsquared.tables.table import Column, Kind
 
 ScaleName = Literal["auto", "linear", "rank"]
@@ -76,10 +77,10 @@ class Scale:
         slant: dict = {}
         if self.kind == "levels":
             each = int(length / len(labels) / (0.7 * size))
-            if not upright and any(len(a) + len(b) > 2 * each for a, b in pairwise(labels)):
+            if not upright and any(cell_len(a + b) > 2 * each for a, b in pairwise(labels)):
                 slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
             labels = [shortened(label, max(14, 0 if upright else each)) for label in labels]
-        axis.set_ticks(places, labels, fontsize=size, **slant, **PLAIN)
+        set_ticks(axis, places, labels, fontsize=size, **slant)
 
     def _ticks(self, count: int) -> tuple[Floats, list[str]]:
         if self.kind == "levels":

@@ -19,13 +19,14 @@ from gsquared.measures.g2.measure import G2
 from gsquared.numerics.arrays import Floats, Ints
 from gsquared.numerics.lines import line_in_units
 from gsquared.plots.scales import Scale, ScaleName, by_mean_of, choose_scale
-from gsquared.plots.style import FIT, GUIDE, POINTS, axes_for, name_axes, room, set_title
+from gsquared.plots.style import FIT, GUIDE, POINTS, axes_for, is_dark, name_axes, room, set_title
 from gsquared.screening.conditioning import check_measure, is_conditional
 from gsquared.screening.residuals import partial_residual_pair
 
 _MOST_DOTS = 5000  # more rows than this are shown as a density
 _MOST_MARKED = 10  # with more slices than this, marks between them would hide the points
 _SHADES = LinearSegmentedColormap.from_list("density", ["#c3dff0", "#56a7d8", POINTS, "#02263d"])
+_SHADES_ON_DARK = LinearSegmentedColormap.from_list("density", ["#0b4468", POINTS, "#56a7d8", "#e3f1fa"])
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,7 @@ def draw_points(ax: Axes, across: Scale, up: Scale, size: float = 9) -> None:
         ax.imshow(
             np.ma.masked_equal(cells.reshape(lines, columns), 0),
             extent=(x.min(), x.max(), y.min(), y.max()),
-            cmap=_SHADES,
+            cmap=_SHADES_ON_DARK if is_dark(ax) else _SHADES,
             norm=LogNorm(1, max(cells.max(), 2)),
             origin="lower",
             aspect="auto",

@@ -4,8 +4,12 @@ import textwrap
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
+from rich.cells import cell_len
 
+from gsquared.plots.fonts import lettered
 from gsquared.tables.names import printable
 
 # From Okabe and Ito's palette, which stays distinct under every common kind of colour blindness.
@@ -29,11 +33,17 @@ def axes_for(ax: Axes | None) -> Axes:
 def shortened(text: str, most: int) -> str:
     """Cut from the middle, since long names often differ only at their ends."""
     text = printable(text)
+    most = _characters_in(most, text)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
 
 
 def wrapped(text: str, width: int, lines: int = 3) -> str:
-    return textwrap.fill(shortened(text, max(width - 4, 8) * lines), max(width, 8))
+    return textwrap.fill(shortened(text, max(width - 4, 8) * lines), _characters_in(max(width, 8), text))
+
+
+def _characters_in(width: int, text: str) -> int:
+    """Chinese and Japanese characters are twice as wide as others."""
+    return max(width * len(text) // max(cell_len(text), len(text), 1), 1)
 
 
 def room(ax: Axes) -> tuple[float, float]:
@@ -44,8 +54,21 @@ def room(ax: Axes) -> tuple[float, float]:
 
 def name_axes(ax: Axes, x: str, y: str, size: float = 10) -> None:
     for axis, name, length in zip((ax.xaxis, ax.yaxis), (x, y), room(ax), strict=True):
-        axis.set_label_text(wrapped(name, int(length / (0.56 * size))), fontsize=size, **PLAIN)
+        (name,), fonts = lettered([printable(name)])
+        axis.set_label_text(wrapped(name, int(length / (0.56 * size))), fontsize=size, **PLAIN, **fonts)
+
+
+def set_ticks(axis: Axis, places: Any, labels: list[str], **options: Any) -> None:
+    texts, fonts = lettered(labels)
+    texts = [text if text in labels else shortened(text, 25) for text in texts]  # codes are long
+    axis.set_ticks(places, texts, **options, **PLAIN, **fonts)
+
+
+def is_dark(ax: Axes) -> bool:
+    *colour, opacity = to_rgba(ax.get_facecolor())
+    return opacity > 0.5 and sum(colour) < 1.5
 
 
 def set_title(ax: Axes, text: str, size: float = 10) -> None:
-    ax.set_title(text, loc="left", fontsize=size, **PLAIN)
+    (text,), fonts = lettered([text])
+    ax.set_title(text, loc="left", fontsize=size, **PLAIN, **fonts)

@@ -4,7 +4,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +12,9 @@ from itertools import chain, islice
 from typing import Protocol, TypeVar
 
 from gsquared.numerics.interrupt import stop_signal
+from gsquared.numerics.meter import running_meter
 from gsquared.numerics.sharing import running_pool
+from gsquared.system.waiting import awaited
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -44,11 +46,12 @@ class Threads:
         if self.count == 1:
             yield from map(partial(function, shared), tasks)
             return
-        stop = threading.Event()
+        stop, meter = threading.Event(), running_meter.get()
 
         def enlist() -> None:
             stop_signal.set(stop)
             running_pool.set(pool)
+            running_meter.set(meter)
 
         pool = ThreadPoolExecutor(self.count, initializer=enlist)
         try:
@@ -66,13 +69,6 @@ class Threads:
         finally:
             stop.set()
             pool.shutdown(wait=False, cancel_futures=True)
-
-
-def awaited(future: Future[Result]) -> Result:
-    # Polars installs a signal handler under which a wait without a timeout would sleep through Ctrl-C.
-    while not wait([future], timeout=0.1).done:
-        pass
-    return future.result()
 
 
 def read_ahead(items: Iterable[Result], count: int) -> Iterator[Result]:

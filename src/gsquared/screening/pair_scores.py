@@ -85,11 +85,12 @@ class PairScores:
 
     def set_tests(self, positions: Ints, source: "PairScores") -> None:
         """Replace these pairs' p-values with those of the same pairs, tested again."""
+        self.unsettled_after[positions] = source.unsettled_after
+        # A user's measure may fail only on a later permutation, and the earlier test then stands.
+        tested = ~np.isnan(source.pvalue)
+        positions, source = positions[tested], source.take(tested)
         self.pvalue[positions], self.method[positions] = source.pvalue, source.method
-        self.unsettled_after[positions], self.plain_pvalue[positions] = (
-            source.unsettled_after,
-            source.plain_pvalue,
-        )
+        self.plain_pvalue[positions] = source.plain_pvalue
 
     @property
     def nbytes(self) -> int:

@@ -1,8 +1,7 @@
 """Scoring a list of pairs, or a whole square of them, with progress."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,29 +14,29 @@ from gsquared.measures.block import Block, Pairs
 from gsquared.measures.options import require_count
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Floats, Rows
+from gsquared.numerics.meter import metered
 from gsquared.numerics.sorting import Sorted, sort_columns
 from gsquared.screening.cluster import Cluster
 from gsquared.screening.executors import Executor, Threads
 from gsquared.screening.pair_scores import PairScores
 from gsquared.screening.scoring import Job, score_pairs
 from gsquared.screening.tiles import Tiling, regrouped
+from gsquared.system.resources import usable_cores
 from gsquared.tables.limits import how_many_fit
 
 # Called with the name of a stage, the pairs that it has finished, and the pairs that it has in all.
 Progress = Callable[[str, int, int], None]
 
 _SORTED_AT_ONCE = 100_000
-_BYTES_PER_VALUE = 50  # of a tile's copy of its variables, once prepared
+_BYTES_TO_SORT = 12  # for each value
 
 
 def make_executor(n_jobs: int | None, client: Any = None) -> Executor:
-    """For `n_jobs`, None and -1 mean every core that this process may use."""
+    """For `n_jobs`, None and -1 mean every core that this job may use."""
     if client is not None:
         return Cluster(client)
     if n_jobs is None or n_jobs == -1:
-        return Threads(
-            len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        )
+        return Threads(usable_cores())
     require_count("n_jobs, unless it is None or -1 for every core,", n_jobs)
     return Threads(n_jobs)
 
@@ -48,7 +47,24 @@ def reporting(progress: Progress | bool) -> AbstractContextManager[Progress | No
         from gsquared.screening.progress import shown_progress
 
         return shown_progress()
+    if progress and not callable(progress):
+        raise TypeError(f"progress must be True, False or a function, not {progress!r}.")
     return nullcontext(progress or None)
+
+
+@contextmanager
+def single_stage(
+    progress: Progress | bool, name: str, later_work: Callable[[], float] = float
+) -> Iterator[None]:
+    """Progress for one pair. `later_work` forecasts what the block does besides scoring and testing it."""
+    if not progress:
+        yield
+        return
+    with reporting(progress) as report, metered(later_work):
+        assert report is not None
+        report(name, 0, 1)
+        yield
+        report(name, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -61,12 +77,14 @@ class Runner:
             self.progress(stage, done, total)
 
     def presort(self, job: Job, dataset: Dataset) -> None:
-        """Sort each column once, rather than in every tile that uses it."""
+        """Sort each column once, rather than in every tile that uses it, if there is room."""
         block = dataset.block
         if (
             not (job.measure.sorts or job.testing or not dataset.design.independent)
             or block.known_order is not None
         ):
+            return
+        if not how_many_fit(_BYTES_TO_SORT * block.values.size, 1):
             return
         whole = Sorted(np.empty(block.values.shape, np.int32), np.empty(block.values.shape))
         size = max(_SORTED_AT_ONCE // max(block.n_rows, 1), 1)
@@ -83,8 +101,9 @@ class Runner:
         """The executor, holding no more tiles at once than fit in half of the free memory."""
         if not isinstance(self.executor, Threads):
             return self.executor
-        each = _BYTES_PER_VALUE * (tiling.height + tiling.width) * block.widest * block.n_rows
-        return replace(self.executor, most_at_once=how_many_fit(each))
+        threads = self.executor.count
+        fitting = how_many_fit(tiling.bytes_each(block), threads)
+        return self.executor if fitting == threads else replace(self.executor, most_at_once=max(fitting, 1))
 
     def score_listed(
         self, stage: str, job: Job, dataset: Dataset, pairs: Pairs, at_once: int, lags: Rows | None = None
@@ -134,6 +153,9 @@ class Runner:
             square[scores.x, scores.y] = scores.statistic
             if measure.symmetric:
                 square[scores.y, scores.x] = scores.statistic
+        # Rounding can leave the diagonal just short of 1, which SciPy's distance matrices refuse.
+        full = np.isclose(square.diagonal(), measure.bounds[1], *measure.rounding(block.n_rows))
+        np.fill_diagonal(square, np.where(full, measure.bounds[1], square.diagonal()))
         return square
 
     def _score_parts(

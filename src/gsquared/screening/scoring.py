@@ -17,12 +17,15 @@ from gsquared.inference.pvalues import SCORE_TEST, pvalues
 from gsquared.inference.row_checks import RowCheck, tied_groups_pvalue
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import ONE_WAY, ColumnKinds, Measure
-from gsquared.measures.stepping import in_steps
+from gsquared.measures.stepping import describe_in_steps
 from gsquared.measures.stratified import Stratified
-from gsquared.measures.usability import NO_VALUE, objections, size_objection
+from gsquared.measures.usability import NO_VALUE, is_built_in, objections, size_objection
 from gsquared.numerics.arrays import Floats, Ints, Rows
 from gsquared.numerics.groups import codes_of
+from gsquared.numerics.meter import metered
 from gsquared.screening.conditioning import is_conditional, needs_permutations, score_given
+from gsquared.screening.failures import with_failures_noted
+from gsquared.screening.forecast import work_of_pair
 from gsquared.screening.pair_scores import COPIES, GROUPS, PARTIAL_CORRELATION, THIN, PairScores
 
 _THIN_ROWS = 8
@@ -47,9 +50,25 @@ def score_pairs(job: Job, dataset: Dataset, pairs: Pairs, lags: Rows | None = No
 
     If the design has lags and none are given, each pair is scored at its best.
     """
-    measure, design = job.measure, dataset.design
+    measure, block = job.measure, dataset.block
     conditional = job.adjusted and is_conditional(measure, dataset)
-    scores = PairScores.blank(pairs, _detail_kinds(measure, conditional) if job.details else {})
+    blank = partial(PairScores.blank, details=_detail_kinds(measure, conditional) if job.details else {})
+
+    def score(some: slice) -> PairScores:
+        return _scored(
+            job, dataset, blank(pairs.take(some)), None if lags is None else lags[some], conditional
+        )
+
+    with metered(lambda: pairs.size * work_of_pair(measure, block, job.testing, job.budget), pairs.size):
+        if job.budget.pairs > 1 and not is_built_in(measure):
+            return with_failures_noted(score, blank, block, pairs)
+        return score(slice(None))
+
+
+def _scored(
+    job: Job, dataset: Dataset, scores: PairScores, lags: Rows | None, conditional: bool
+) -> PairScores:
+    measure, design, pairs = job.measure, dataset.design, Pairs(scores.x.copy(), scores.y.copy())
     checked = np.zeros(pairs.size)
     if lags is not None:
         scores.lag[:] = lags
@@ -223,11 +242,7 @@ def _score_batch(job: Job, batch: Batch, null: PermutationNull | None, scores: P
 
 def _describe(job: Job, prepared: Any, block: Block, pairs: Pairs) -> dict[str, Any]:
     describe = job.measure.describe if job.details else partial(Measure.describe, job.measure)
-    if pairs.size == 1:
-        return describe(prepared, pairs)
-    cost = job.measure.work(block.n_rows, block.widest)
-    parts = in_steps(lambda some: describe(prepared, pairs.take(some)), pairs.size, cost)
-    return parts[0] if len(parts) == 1 else {n: np.concatenate([part[n] for part in parts]) for n in parts[0]}
+    return describe_in_steps(job.measure, partial(describe, prepared), block, pairs)
 
 
 def _positions(batch: Batch, scores: PairScores) -> Ints:

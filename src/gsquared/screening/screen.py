@@ -1,6 +1,5 @@
 """A whole screen. Python, the command line, the report and scikit-learn all come through here."""
 
-import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -11,7 +10,7 @@ import polars as pl
 from gsquared.dataset.dataset import Dataset
 from gsquared.inference.budget import PermutationBudget
 from gsquared.inference.nulls import check_permutable
-from gsquared.io.writing import atomic_path, write_table
+from gsquared.io.writing import atomic_path, temporary_folder, write_table
 from gsquared.messages import Option
 from gsquared.screening.conditioning import check_measure
 from gsquared.screening.driver import scored_tiles
@@ -21,6 +20,7 @@ from gsquared.screening.options import Destinations, ScreenOptions
 from gsquared.screening.overview import Overview
 from gsquared.screening.pair_scores import PairScores, gathered
 from gsquared.screening.ranking import capped
+from gsquared.screening.refusals import check_rows
 from gsquared.screening.result import ScreenResult
 from gsquared.screening.runner import Runner
 from gsquared.screening.scoring import Job
@@ -37,6 +37,7 @@ _NOWHERE = Destinations()
 def run_screen(
     dataset: Dataset, options: ScreenOptions, runner: Runner, destinations: Destinations = _NOWHERE
 ) -> ScreenResult:
+    check_rows(options.measure, dataset.block)
     for measure in options.measures:
         check_measure(measure, dataset, options.testing)
     if options.testing:
@@ -136,7 +137,7 @@ class _Screen:
         assert self.destinations.output is not None
         with (
             atomic_path(self.destinations.output) as whole,
-            tempfile.TemporaryDirectory(dir=whole.parent) as folder,
+            temporary_folder(whole.parent) as folder,
         ):
             files: list[Path] = []
             for part in gathered(parts, MOST_RANKED_IN_PARQUET // 4):

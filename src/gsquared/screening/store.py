@@ -1,6 +1,5 @@
 """Where finished tiles wait for their q-values: in memory, or in a folder that outlives the run."""
 
-import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -10,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from gsquared.inference.corrections import Counted
-from gsquared.io.writing import atomic_path
+from gsquared.io.writing import atomic_path, temporary_folder
 from gsquared.measures.block import Pairs
 from gsquared.screening.pair_scores import ARRAYS, PairScores
 from gsquared.screening.tile_results import TileResult
+from gsquared.tables.limits import how_many_fit
 
 _BYTES_IN_MEMORY = 300_000_000
 _DAMAGED = zipfile.BadZipFile, EOFError, KeyError, ValueError, NotImplementedError, OSError
@@ -32,15 +32,18 @@ class Store(ExitStack):
         super().__init__()
         self._folder, self._prefix, self._inherited = checkpoint, prefix, inherited
         self._room = 0 if checkpoint else _BYTES_IN_MEMORY
+        self._in_memory = 0
         self._held: dict[int, PairScores | Path] = {}
 
     def add(self, tile: TileResult) -> None:
-        self._room -= 1 + tile.scores.nbytes
-        if self._room >= 0:
+        self._in_memory += 1 + tile.scores.nbytes
+        if self._in_memory <= self._room and not how_many_fit(self._in_memory, 1):
+            self._room = 0
+        if self._in_memory <= self._room:
             self._held[tile.number] = tile.scores
             return
         if self._folder is None:
-            self._folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="gsquared-")))
+            self._folder = self.enter_context(temporary_folder())
         self._held[tile.number] = path = tile_path(self._folder, self._prefix, tile.number)
         _write(tile, path)
 

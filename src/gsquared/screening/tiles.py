@@ -11,6 +11,7 @@ from gsquared.dataset.overlap import complete_rows
 from gsquared.dataset.tile import Tile
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
+from gsquared.tables.limits import check_memory, how_many_fit
 
 Part = TypeVar("Part")
 
@@ -19,6 +20,7 @@ _SHORTEST_NANOSECONDS, _LONGEST_NANOSECONDS, _TILES = 4e6, 2e8, 32
 _REGROUPED_PAIRS = 250_000
 _MOST_PAIRS = 256 * 256
 _ELEMENTS = 32_000_000  # in a tile's copy of its variables
+_BYTES_PER_VALUE, _LEAST_SORTED_BYTES = 50, 32  # of that copy, once prepared: usually, and at the least
 _WIDE_ENOUGH = 16  # to share the work of preparing each variable, and to fill the vector lanes
 
 
@@ -30,6 +32,22 @@ class Tiling:
 
     @classmethod
     def plan(cls, whole: Tile, measure: Measure, block: Block) -> "Tiling":
+        """The fastest cut, made finer only if one of its tiles would not fit in memory."""
+        tiling = cls._fastest(whole, measure, block)
+        while tiling.height * tiling.width > 1 and not how_many_fit(tiling.bytes_each(block), 1):
+            tiling = cls(whole, -(-tiling.height // 2), -(-tiling.width // 2))
+        least = tiling._values_each(block) * (_LEAST_SORTED_BYTES if measure.sorts else block.values.itemsize)
+        check_memory(least, f"Scoring {block.n_rows:,} rows", "Use a sample of the rows.")
+        return tiling
+
+    def bytes_each(self, block: Block) -> int:
+        return _BYTES_PER_VALUE * self._values_each(block)
+
+    def _values_each(self, block: Block) -> int:
+        return min((self.height + self.width) * block.widest, len(block.values)) * block.n_rows
+
+    @classmethod
+    def _fastest(cls, whole: Tile, measure: Measure, block: Block) -> "Tiling":
         cost = measure.work(block.n_rows, block.widest)
         duration = min(max(whole.size * cost / _TILES, _SHORTEST_NANOSECONDS), _LONGEST_NANOSECONDS)
         narrowest = min(_WIDE_ENOUGH, max(len(whole.xs), len(whole.ys)) // 4)

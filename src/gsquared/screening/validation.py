@@ -3,8 +3,9 @@
 It is shown only the user's own values, rearranged, unless it claims to see nothing but their ranks.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from gsquared.measures.usability import is_built_in, objections, size_objection
 from gsquared.messages import InputError
 from gsquared.numerics.arrays import Floats, Rows
 from gsquared.numerics.ranks import mid_ranks
+from gsquared.screening.failures import NOT_THE_PAIRS_FAULT
 
 _TRAITS = "symmetric", "signed", "rank_based", "takes_categories", "uses_row_order", "converges"
 
@@ -41,14 +43,27 @@ def validate_measure(measure: Measure, block: Block, pairs: Pairs) -> Measure:
         each for each in samples if not (size_objection(measure, each.n_rows) or objections(measure, each))
     ]
     if measure.signed is None:
-        measure = replace(measure, signed=any(takes_sign(measure, each) for each in samples))
-    elif type(measure).signed is Measure.signed and any(takes_sign(measure, each) for each in samples):
+        measure = replace(measure, signed=any(_tried(takes_sign, measure, samples)))
+    elif type(measure).signed is Measure.signed and any(_tried(takes_sign, measure, samples)):
         _refuse(
             measure, "would miss the lines that make it negative. Set signed = True, or False if it should"
         )
-    for sample in samples:
-        check_traits(measure, sample)
+    list(_tried(check_traits, measure, samples))
     return measure
+
+
+def _tried(trial: Callable[[Measure, Block], Any], measure: Measure, samples: list[Block]) -> Iterator[Any]:
+    """The trial's results where the measure works. One that works on no sample is taken to be broken."""
+    errors = []
+    for sample in samples:
+        try:
+            yield trial(measure, sample)
+        except (UnfitMeasureError, *NOT_THE_PAIRS_FAULT):
+            raise
+        except Exception as error:
+            errors.append(error)
+    if errors and len(errors) == len(samples):
+        raise errors[0]
 
 
 def takes_sign(measure: Measure, pair: Block) -> bool:

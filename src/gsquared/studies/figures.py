@@ -95,7 +95,7 @@ def dots(table: pl.DataFrame, category: str, value: str, by: str | list[str]) ->
             if "low" in rows.columns:
                 axes.hlines(heights, rows["low"], rows["high"], color=style["color"], linewidth=1)
         for between in range(1, len(names)):
-            axes.axhline(between - 0.5, color="0.9", linewidth=0.8)
+            axes.axhline(between - 0.5, color="0.5", alpha=0.2, linewidth=0.8)
         axes.set_yticks(range(len(names)), map(plain, names))
         axes.set_ylim(len(names) - 0.5, -0.5)
     return figure if category == "measure" else with_legend(figure)

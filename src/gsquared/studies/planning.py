@@ -7,7 +7,7 @@ from typing import Any
 from gsquared.inference.options import root_seed
 from gsquared.measures.options import require_number
 from gsquared.measures.registry import MeasureLike
-from gsquared.screening.runner import Runner, make_executor
+from gsquared.screening.runner import Runner, make_executor, reporting
 from gsquared.studies.engine import Case, Simulation
 from gsquared.studies.experiment import as_measure
 from gsquared.studies.relationships import Shape, get_relationship
@@ -27,6 +27,7 @@ def power(
     rng: Any = 0,
     n_jobs: int | None = None,
     client: Any = None,
+    progress: bool = False,
 ) -> float:
     """The chance that a test of independence finds a relationship, by simulation.
 
@@ -45,12 +46,13 @@ def power(
     rng : int or numpy.random.Generator
     n_jobs : int, optional
     client : distributed.Client, optional
+    progress : bool
 
     Returns
     -------
     float
     """
-    return _power_at(relationship, strength, measure, level, replications, rng, n_jobs, client)(n)
+    return _power_at(relationship, strength, measure, level, replications, rng, n_jobs, client, progress)(n)
 
 
 def sample_size(
@@ -64,6 +66,7 @@ def sample_size(
     rng: Any = 0,
     n_jobs: int | None = None,
     client: Any = None,
+    progress: bool = False,
 ) -> int:
     """The rows that a test needs to reach this power, up to 100,000. The arguments are those of `power`.
 
@@ -74,7 +77,7 @@ def sample_size(
     """
     require_number("power", power, 0.1, 0.999)
     require_number("strength", strength, 0, 1)
-    power_at = _power_at(relationship, strength, measure, level, replications, rng, n_jobs, client)
+    power_at = _power_at(relationship, strength, measure, level, replications, rng, n_jobs, client, progress)
     chosen = as_measure(measure)
     most = min(_MOST_ROWS, chosen.max_rows)
     too_weak = ValueError(f"{chosen.name} would need more than {most:,} rows for a power of {power:g}.")
@@ -101,8 +104,14 @@ def _power_at(
     rng: Any,
     n_jobs: int | None,
     client: Any,
+    progress: bool,
 ) -> Callable[[int], float]:
     relationship, measures = get_relationship(shape), {"": as_measure(entrant)}
-    runner = Runner(make_executor(n_jobs, client))
-    simulation = Simulation(runner, root_seed(rng), replications, shared_null_factor=4)
-    return lambda n: simulation.power([Case(relationship, n, strength)], measures, level)[0][""]
+    executor, seed = make_executor(n_jobs, client), root_seed(rng)
+
+    def power_at(n: int) -> float:
+        with reporting(progress) as report:
+            simulation = Simulation(Runner(executor, report), seed, replications, shared_null_factor=4)
+            return simulation.power([Case(relationship, n, strength)], measures, level)[0][""]
+
+    return power_at

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtr, ndtri, pdtr, stdtrit
 
+from gsquared.inference.options import generator
 from gsquared.measures.options import require_count, require_number
 from gsquared.numerics.arrays import Floats
 from gsquared.studies import curves
@@ -209,6 +210,6 @@ def simulate(
         strength = chosen.strength_at(noise)
         scale = math.sqrt(chosen.variances[0] / strength)
     require_number("strength", strength, 0, 1)
-    x, y = chosen.draw(np.random.default_rng(rng), 1, n, float(strength or 0))
+    x, y = chosen.draw(generator(rng), 1, n, float(strength or 0))
     x, y = (side[0, 0] if len(side) == 1 else side[:, 0].T for side in (x, y * scale))
     return x, y

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from gsquared.inference.options import root_seed
-from gsquared.io.writing import atomic_path, write_table
+from gsquared.io.writing import atomic_path, check_folder, write_table
 from gsquared.measures.options import require_choice
 from gsquared.measures.registry import MeasureLike
 from gsquared.screening.runner import Runner, make_executor, reporting
@@ -18,6 +18,7 @@ from gsquared.studies.catalogue import STUDIES
 from gsquared.studies.engine import Simulation
 from gsquared.studies.experiment import Experiment, Setup, labelled
 from gsquared.studies.relationships import Shape, get_relationships
+from gsquared.system.forking import refuse_if_polars_would_hang
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,11 +46,15 @@ class StudyResult:
 
     def figures(self) -> dict[str, "Figure"]:
         """A Matplotlib figure for each experiment."""
-        return {name: experiments(self.study)[name].draw(table) for name, table in self.tables.items()}
+        from gsquared.plots.fonts import with_fonts
+
+        return {
+            name: with_fonts(experiments(self.study)[name].draw(table)) for name, table in self.tables.items()
+        }
 
     def save(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Write NAME.csv and NAME.png for each experiment, replacing such files, and return their paths."""
-        place = Path(folder).expanduser()
+        place = check_folder(folder, "The output")
         place.mkdir(parents=True, exist_ok=True)
         for name, table in self.tables.items():
             write_table(table, place / f"{name}.csv")
@@ -106,6 +111,7 @@ def run_study(
     -------
     StudyResult
     """
+    refuse_if_polars_would_hang()
     result, executor, seed = StudyResult(name), make_executor(n_jobs, client), root_seed(rng)
     chosen, added = None if measures is None else labelled(measures), labelled(add)
     if chosen == added == {}:

@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gsquared.messages import Note, Option, Topic
+from gsquared.system.forking import refuse_if_polars_would_hang
 from gsquared.tables.censoring import LIMIT_WORDS
 from gsquared.tables.conventions import MISSING_AMONG_NUMBERS, MISSING_WORDS, VALUE_PATTERN, Conventions
 from gsquared.tables.dates import DATE_PATTERN, TIME_PATTERN, parse_moments
@@ -33,6 +34,7 @@ def parse_columns(
     """Return each text column as numbers, dates, times, booleans or tidy labels, and add to `notes`."""
     if not columns or not len(columns[0]):
         return columns
+    refuse_if_polars_would_hang()
     names = [column.name for column in columns]
     columns = [column.alias(_literal(column.name)) for column in columns]
     types = {_literal(name): kind for name, kind in types.items()}

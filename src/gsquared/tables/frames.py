@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gsquared.system.forking import refuse_if_polars_would_hang
 from gsquared.tables.arrays import (
     EXACT_INTEGERS,
     Converted,
@@ -230,6 +231,7 @@ def _from_polars(series: Any, name: str) -> Converted:
     if dtype.is_float() or dtype.is_decimal() or dtype == pl.Null:
         return from_array(series.cast(pl.Float64).to_numpy(), name)
     if dtype in (pl.String, pl.Categorical, pl.Enum):
+        refuse_if_polars_would_hang()
         ordered = dtype == pl.Enum
         labels = dtype.categories if ordered else series.drop_nulls().unique().cast(pl.String).sort()
         codes = series.cast(pl.String).cast(pl.Enum(labels)).to_physical().cast(pl.Int64).fill_null(-1)

@@ -1,8 +1,7 @@
 """How large a table may be."""
 
-import sys
-
 from gsquared.messages import InputError, Part
+from gsquared.system.resources import available_memory
 
 MAX_ROWS = 1_000_000_000
 MAX_COLUMNS = 2_000_000
@@ -13,23 +12,23 @@ MAX_UNPACKED_BYTES = 32 * 10**9
 _ALWAYS_FITS = 50 * 10**6
 
 
-def available_memory() -> int:
-    import psutil
-
-    return int(psutil.virtual_memory().available)
-
-
 def check_memory(needed: float, job: str, *remedy: Part) -> None:
     if needed > _ALWAYS_FITS and needed > (available := available_memory()):
         raise InputError(
-            f"{job} needs about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is free. ",
+            f"{job} needs about {_amount(needed)} of memory, and {_amount(available)} is free. ",
             *(remedy or ["Use fewer rows or columns."]),
         )
 
 
-def how_many_fit(bytes_each: int) -> int:
-    """In half of the free memory, and at least one."""
-    return max(available_memory() // (2 * bytes_each), 1) if bytes_each > _ALWAYS_FITS else sys.maxsize
+def _amount(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
+
+
+def how_many_fit(bytes_each: int, wanted: int) -> int:
+    """How many of those wanted fit in half of the free memory. It may be none."""
+    if bytes_each * wanted <= _ALWAYS_FITS:
+        return wanted
+    return min(available_memory() // (2 * bytes_each), wanted)
 
 
 def check_shape(rows: int, columns: int) -> None:
