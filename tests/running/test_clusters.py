@@ -86,7 +86,7 @@ def test_workers_that_join_late_are_all_used(monkeypatch):
         assert all(Cluster(client).map(wait_for_twelve, None, tasks()))
 
 
-def test_a_tasks_own_timeout_is_not_taken_for_ours():
+def test_a_tasks_error_reaches_the_caller():
     def fail(shared, task):
         raise TimeoutError("mine")
 

@@ -13,7 +13,7 @@ from gsquared.screening.executors import TASKS_AHEAD, Result, Shared, Task
 from gsquared.system.waiting import said_if_slow
 
 _ATTEMPTS = 3
-_CONNECT_SECONDS, _LOOK_EVERY_SECONDS = 10, 1.0
+_CONNECT_SECONDS, _LOOK_EVERY_SECONDS, _POLL_SECONDS = 10, 1.0, 0.005
 # An adaptive cluster grows only while it sees over five seconds of work for each thread.
 _AHEAD_TO_GROW, _MOST_AHEAD_TO_GROW = 128, 1024
 _RELEASE = "gsquared.screening.release:RELEASE"
@@ -61,20 +61,20 @@ class Cluster:
             waiting.extend(map(submit, islice(tasks, max(self._ahead() - len(waiting), 0))))
             if not waiting:
                 return
-            future = waiting[0][1]
-            done = future.done()
+            if not (future := waiting[0][1]).done():
+                time.sleep(_POLL_SECONDS)  # a timeout on `result` can fail inside Dask as it expires
+                continue
             try:
-                result = future.result(None if done else _LOOK_EVERY_SECONDS)
+                result = future.result()
             except CancelledError:  # the table was lost with the last worker that held it
                 if (losses := losses + 1) == _ATTEMPTS:
                     raise ConnectionError(
                         "The cluster keeps losing the table. Its workers may need more memory."
                     ) from None
                 waiting = deque(submit(task) if sent.cancelled() else (task, sent) for task, sent in waiting)
-            except Exception as error:
-                if done or not isinstance(error, TimeoutError):
-                    self._look_at_workers()  # another release would explain it
-                    raise
+            except Exception:
+                self._look_at_workers()  # another release would explain it
+                raise
             else:
                 waiting.popleft()
                 losses = 0
