@@ -5,7 +5,6 @@ import warnings
 import numpy as np
 import polars as pl
 import pytest
-from frames import assert_frames_close
 from polars.testing import assert_frame_equal
 from structured_cases import EFFECTS, MEMORIES, NULL_SERIES, autoregression, related_series, walk
 
@@ -201,7 +200,7 @@ def test_copied_rows_count_once(copies, rng):
     distinct[0, 0] = np.nan
     table = rng.permutation(distinct.repeat(copies, axis=0))
     frame, said = screened(table)
-    assert_frames_close(frame, gs.screen(distinct), 1e-5)
+    assert_frame_equal(frame, gs.screen(distinct), abs_tol=1e-5)
     assert f"60 of the {60 * copies} are distinct" in said
     once, repeated = (gs.independence_test(*each.T[:2]) for each in (distinct, table))
     assert (repeated.statistic, repeated.pvalue, repeated.n) == pytest.approx(

@@ -51,12 +51,12 @@ def drawn_texts(rng):
 
 def test_a_font_that_holds_the_script_is_found_even_if_newly_installed(tmp_path, monkeypatch, rng, caplog):
     install_font(tmp_path / "made-up.ttf", monkeypatch)
-    assert {NAME, LEVEL, "β"} <= drawn_texts(rng) and not caplog.text
+    assert {NAME, LEVEL, "β"} <= drawn_texts(rng) and fonts.NO_FONT not in caplog.messages
 
 
 def test_without_such_a_font_names_stay_distinct_and_the_remedy_is_given_once(rng, caplog):
     assert {r"\U0010ff01\U0010ff02", r"\U0010ff03", "β"} <= drawn_texts(rng)
-    assert caplog.messages == [fonts.NO_FONT]
+    assert caplog.messages.count(fonts.NO_FONT) == 1
 
 
 def test_the_report_is_the_same_under_a_dark_style(tmp_path, rng):

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from frames import assert_frames_close
+from polars.testing import assert_frame_equal
 from reference_data import FOLDER
 
 import gsquared as gs
@@ -184,7 +184,7 @@ def test_a_stored_checkpoint_of_format_1_resumes_with_todays_values(tmp_path, mo
     stored = shutil.copytree(FOLDER / "checkpoint-format-1", tmp_path / "stored")
     before = {path: path.read_bytes() for path in stored.iterdir()}
     for _ in range(2):
-        assert_frames_close(gs.screen(gs.example(), n_resamples=19, checkpoint=stored), expected, 1e-5)
+        assert_frame_equal(gs.screen(gs.example(), n_resamples=19, checkpoint=stored), expected, abs_tol=1e-5)
         monkeypatch.setattr(
             "gsquared.screening.driver.score_tile", lambda *task: pytest.fail("a tile was redone")
         )
@@ -198,7 +198,7 @@ def test_format_1_tiles_whose_values_still_hold_are_not_redone(tmp_path, monkeyp
     monkeypatch.setattr(
         "gsquared.screening.driver.score_tile", lambda *task: pytest.fail("a tile was redone")
     )
-    assert_frames_close(gs.screen(values, top=5, checkpoint=stored), expected, 1e-5)
+    assert_frame_equal(gs.screen(values, top=5, checkpoint=stored), expected, abs_tol=1e-5)
     with pytest.raises(ValueError, match="other settings"):
         gs.screen(values, top=6, checkpoint=stored)
     with pytest.raises(ValueError, match="other data"):
