@@ -10,7 +10,9 @@ import numpy as np
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Floats, Rows
+from gsquared.numerics.blas import on_one_blas_thread
 from gsquared.numerics.interrupt import stop_if_asked
+from gsquared.numerics.meter import spend
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,9 @@ class FunctionMeasure(Measure[Block]):
     def prepare(self, block: Block) -> Block:
         return block
 
+    @on_one_blas_thread
     def evaluate(self, prepared: Block, pairs: Pairs, orders: Rows | None) -> Floats:
-        own = np.arange(prepared.n_rows)
+        own, cost = np.arange(prepared.n_rows), self.work(prepared.n_rows, prepared.widest)
         result = np.empty((pairs.size, 1 if orders is None else len(orders)))
         for pair, (x, y) in enumerate(zip(*pairs, strict=True)):
             for draw, order in enumerate([own] if orders is None else orders):
@@ -67,6 +70,7 @@ class FunctionMeasure(Measure[Block]):
                     _copied(prepared.variable(x), own), _copied(prepared.variable(y), order)
                 )
                 result[pair, draw] = self._number(getattr(value, "statistic", value))
+                spend(cost)
         return result
 
     def _number(self, value: Any) -> float:
