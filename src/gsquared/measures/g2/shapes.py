@@ -65,8 +65,7 @@ class _Reading(NamedTuple):
     spread_share: Floats  # of -log(1 - statistic)
 
     def put(self, which: Ints | Flags, part: "_Reading") -> None:
-        for whole, values in zip(self, part, strict=True):
-            whole[which] = values
+        self.codes[which], self.turned[which], self.spread_share[which] = part
 
     @classmethod
     def blank(cls, size: int) -> "_Reading":
