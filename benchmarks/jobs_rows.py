@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 from harness import Entrant, Race
+from scipy.signal import lfilter
 from workloads import installed, table
 
 import gsquared as gs
@@ -14,9 +15,12 @@ def races():
     for rows, columns in (500, 200), (100, 300), (100_000, 20):
         noise, size = table(rows, columns), f"{columns} columns x {rows:,} rows"
         walks, plain = noise.cumsum(axis=0), {"independent rows": partial(screen, noise)}
+        autoregressive = lfilter([1], [1, -0.5], noise, axis=0)
         who, when = np.divmod(np.arange(rows), 10)
         panel = noise + noise[who * 10]
-        yield Race(f"series, {size}", partial(screen, walks), plain, 1 / 1.5)
+        yield Race(f"series, {size}", partial(screen, autoregressive), plain, 1 / 1.5)
+        same = {"the same, with independent_rows=True": partial(screen, walks, independent_rows=True)}
+        yield Race(f"random walks, {size}", partial(screen, walks), same, 1 / 1.5)
         yield Race(f"panel, {size}", partial(screen, panel, subject=who, time=when), plain, 1 / 1.5)
         undiagnosed = {"independent_rows=True": partial(screen, noise, independent_rows=True)}
         yield Race(f"diagnosing, {size}", partial(screen, noise), undiagnosed, 1 / 1.05)

@@ -66,7 +66,8 @@ class Design:
         """For each row, the same subject's row this many steps later, or -1."""
         subject, step = self.series_of_rows(n_rows)
         key = step + subject * (int(step.max()) + abs(lag) + 1)
-        later = key.searchsorted(key + lag).clip(0, n_rows - 1)
+        gapless = key[-1] - key[0] == n_rows - 1
+        later = (np.arange(lag, n_rows + lag) if gapless else key.searchsorted(key + lag)).clip(0, n_rows - 1)
         return np.where(key[later] == key + lag, later, -1)
 
 

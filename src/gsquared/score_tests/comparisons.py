@@ -66,17 +66,26 @@ class Within(Comparison):
     def adjust(self, column: Features) -> Features:
         features, rows = column.values, column.rows
         stretch = self.subject[rows]
-        edges, used = edges_of(stretch), self._demean(features, rows)
+        complete = len(rows) == len(self.subject)
+        edges, used = self._edges if complete else edges_of(stretch), self._demean(features, rows)
         if column.basis is not None:
             used += self._regress_again(column, column.basis.columns(), edges)
         if self.serial:
             orthonormalise(features, len(rows))
             whiten(features, edges, fit_autoregressions(features, edges))
             # An autoregression leaves a little of any trend or shift, and two columns' leftovers would agree.
-            stretch = _stretches(edges)
+            stretch = self._whole_stretches if complete else _stretches(edges)
         used += remove_group_means(features, stretch)
         orthonormalise(features, len(rows))
         return Features(features, rows, used)
+
+    @lazy
+    def _edges(self) -> Ints:
+        return edges_of(self.subject)
+
+    @lazy
+    def _whole_stretches(self) -> Ints:
+        return _stretches(self._edges)
 
     def _demean(self, columns: Floats, rows: Ints) -> float:
         """Return the degrees of freedom that the times use up."""
@@ -115,7 +124,7 @@ class Within(Comparison):
             refitted.residuals(residuals)
         return refitted.size - 1
 
-    @property
+    @lazy
     def guard_shape(self) -> tuple[int, int]:
         if self.clustered or not self.serial:
             return 0, 0

@@ -80,15 +80,19 @@ def use_steadiest_scale(features: Floats, values: Floats) -> None:
 
     Ranks turn every series that mostly rises into the same curve, and so lose its ups and downs.
     """
-    if not np.isfinite(values).all() or not np.ptp(units := values / (np.abs(values).max() or 1)):
+    least, greatest = float(values.min()), float(values.max())
+    if not -np.inf < least < greatest < np.inf:
         return
-    scales = np.array([features[:, 0], units, *([np.log(units)] if units.min() > 0 else [])])
-    steps = np.diff(scales[:, :_JUDGED_ROWS])
-    squares = (steps - steps.mean(axis=1, keepdims=True)) ** 2
-    kurtosis = (squares**2).mean(axis=1) / np.maximum(squares.mean(axis=1) ** 2, 1e-300)
+    units = values / max(-least, greatest)
+    scales = np.array([features[:, 0], units, *([np.log(values)] if least > 0 else [])])
+    judged = scales[:, :_JUDGED_ROWS]
+    squares = judged[:, 1:] - judged[:, :-1] - (judged[:, -1:] - judged[:, :1]) / (judged.shape[1] - 1)
+    squares *= squares
+    kurtosis = np.add.reduce(squares * squares, 1) / (np.add.reduce(squares, 1) ** 2 + 1e-300)
     kurtosis[0] *= _CLEARLY
     if best := int(kurtosis.argmin()):
-        features[:, 0] = (scales[best] - scales[best].mean()) / scales[best].std()
+        centred = scales[best] - np.add.reduce(scales[best]) / len(values)
+        features[:, 0] = centred * (len(values) / (np.add.reduce(centred * centred) + 1e-300)) ** 0.5
 
 
 def use_values_if_normal(features: Floats, values: Floats) -> None:

@@ -1,5 +1,7 @@
 """Removing from each feature what its own past predicts."""
 
+import math
+
 import numpy as np
 
 from gsquared.numerics.arrays import Floats, Ints
@@ -22,12 +24,10 @@ def fit_autoregressions(features: Floats, edges: Ints) -> Floats:
         rows = (firsts[:, None] + np.arange(_STRETCH_ROWS)).ravel()
         breaks = np.union1d(rows.searchsorted(edges), np.arange(_STRETCHES + 1) * _STRETCH_ROWS)
         features, edges = features[rows], breaks
-    most = min(len(features) // 5, int(np.diff(edges).max()) // 2, _MOST_ORDER)
+    most = min(len(features) // 5, int((edges[1:] - edges[:-1]).max()) // 2, _MOST_ORDER)
     reflections, counts = np.zeros((most + 1, N_FEATURES)), np.zeros(most + 1)
     _burg(features.copy(), features.copy(), edges, reflections, counts)
-    gains = -counts[:, None] * np.log1p(-(reflections.clip(-1 + 1e-9, 1 - 1e-9) ** 2)) - _PENALTY
-    best = gains.cumsum(axis=0).argmax(axis=0)
-    return (reflections * (np.arange(most + 1)[:, None] <= best))[1 : best.max() + 1]
+    return reflections[1 : _truncate(reflections, counts) + 1]
 
 
 def whiten(features: Floats, edges: Ints, reflections: Floats) -> None:
@@ -75,3 +75,19 @@ def _lattice_filter(
                 ahead, behind = ahead - reflection * before, before - reflection * ahead
             store(delayed, order * N_FEATURES, behind)
             store(features, row * N_FEATURES, ahead * load(scales, order * N_FEATURES))
+
+
+@kernel
+def _truncate(reflections: Floats, counts: Floats) -> int:
+    """Zero each feature's coefficients beyond its best order, and return the highest of those."""
+    highest = 0
+    for feature in range(N_FEATURES):
+        gain, best_gain, best = 0.0, 0.0, 0
+        for order in range(1, len(reflections)):
+            gain -= counts[order] * math.log(max(1 - reflections[order, feature] ** 2, 2e-9)) + _PENALTY
+            if gain > best_gain:
+                best_gain, best = gain, order
+        for order in range(best + 1, len(reflections)):
+            reflections[order, feature] = 0
+        highest = max(highest, best)
+    return highest
