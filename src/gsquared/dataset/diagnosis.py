@@ -109,10 +109,11 @@ def diagnose(
             if block.size <= _MOST_SECONDARY and lists_cells(block.values):
                 return INDEPENDENT
             if (sorting := _sorting(own, keys, context)) is not None:
-                clock[sorting.keys], pvalue = (
-                    True,
-                    _variable_pvalues(block, range(block.size), design, sorting.runs),
-                )
+                left = _variable_pvalues(block, range(block.size), design, sorting.runs)
+                # Among on-off states that last, one may switch only once, and is no sort key for that.
+                states = len(sorting.keys) == 1 and (block.ties.distinct[block.starts[suspects]] == 2).all()
+                if not states or left.min() > _HINT:
+                    clock[sorting.keys], pvalue = True, left
     plain = is_subject | (clock & (design.subject is None))
     structured = design.max_lag or _beyond_chance(np.where(plain, 1, pvalue), whole)
     return Diagnosis(
