@@ -151,3 +151,9 @@ def test_a_target_shows_both_directions_and_names_its_class(rng, run_cli, tmp_pa
 def test_the_mean_alone_is_never_permuted(rng):
     with pytest.raises(ValueError, match=r"no test of the mean alone. Leave out n_resamples"):
         gs.independence_test(*rng.normal(size=(2, 50)), part="mean", n_resamples=99)
+
+
+def test_a_note_may_offer_a_dict(rng):
+    counts = np.append(rng.poisson(3, 99), 999)
+    with pytest.warns(gs.TableWarning, match="999"):
+        assert len(gs.screen({"counts": counts, "x": rng.normal(size=100)})) == 1

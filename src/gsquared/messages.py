@@ -1,7 +1,7 @@
 """Notes and errors as data, so that Python and the command line can each name their own options."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 
@@ -10,7 +10,7 @@ class Option:
     """An option that a message mentions, by its Python name, and the value to give it if there is one."""
 
     name: str
-    value: object = None
+    value: object = field(default=None, hash=False)  # it may be a list or a dict
     function: str | None = None  # the one that takes it, where the function that was called may not
 
 

@@ -17,7 +17,7 @@ from gsquared.score_tests.levels import level_effects
 from gsquared.score_tests.shares import Shares, shares
 from gsquared.score_tests.terms import as_pvalue
 
-_CAUTION = 1.1  # a mean of 1 / p is nearly a p-value, and this covers the rest
+_CAUTION = 1.15  # a mean of 1 / p is nearly a p-value, and this covers the rest
 _LEAST_FREEDOM = 4
 
 

@@ -65,7 +65,6 @@ def curve_weights(n_rows: int) -> TestWeights:
     weights: TestWeights = {(term,): weight for term, weight in singles.items()}
     weights[tuple((0, k) for k in range(4))] = 0.05
     weights[tuple((0, k) for k in range(N_FEATURES))] = 0.05
-    weights[tuple((j, k) for j in range(3) for k in range(3))] = 0.05
     return weights
 
 
@@ -73,14 +72,23 @@ def curve_weights(n_rows: int) -> TestWeights:
 def terms_for(n_features: int, n_rows: int) -> Terms:
     if n_features == 1:
         return Terms.of({((0, 0),): 1})
-    return Terms.of(curve_weights(n_rows))
+    return Terms.of(curve_weights(n_rows) | {tuple((j, k) for j in range(3) for k in range(3)): 0.05})
 
 
 @lru_cache(maxsize=64)
 def conditional_terms(n_rows: int, n_modifiers: int) -> Terms:
-    """The curves, the feature for spread that follows them, and x's first feature times each modifier."""
+    """The curves, the feature for spread that follows them, and x's first feature times each modifier.
+
+    No pool holds a term and its mirror image: where covariates nearly fix both columns, the two are one.
+    """
     spread = N_FEATURES
-    weights = curve_weights(n_rows) | {((0, spread),): 0.07, ((1, spread),): 0.01, ((spread, spread),): 0.02}
+    weights = curve_weights(n_rows) | {
+        ((0, spread),): 0.07,
+        ((1, spread),): 0.01,
+        ((spread, spread),): 0.02,
+        ((1, 2),): 0.008,
+        ((2, 2),): 0.008,
+    }
     return Terms.of(weights, {((spread + 1 + k, 0),): 0.15 / n_modifiers for k in range(n_modifiers)})
 
 
