@@ -22,7 +22,7 @@ from gsquared.score_tests.features import (
 )
 
 _MOST_BYTES_HELD = 1.5e9
-_DISCRETE_SHARE = 0.25  # of the rows, that one value holds
+_DISCRETE_SHARE = 0.1  # of the rows, that one value holds
 
 
 class Adjuster:
