@@ -13,6 +13,7 @@ from gsquared.dataset.building import table_dataset
 from gsquared.dataset.options import NanPolicy, RowOptions, Scope
 from gsquared.dataset.variables import variable
 from gsquared.inference.options import NullOptions, root_seed
+from gsquared.measures.options import require_count
 from gsquared.measures.protocol import Measure
 from gsquared.measures.registry import MeasureLike, get_measure
 from gsquared.measures.usability import CONSTANT, NO_VALUE
@@ -22,7 +23,8 @@ from gsquared.screening.failures import RAISED
 from gsquared.screening.options import ScreenOptions
 from gsquared.screening.runner import Runner, make_executor
 from gsquared.screening.screen import run_screen
-from gsquared.tables.limits import check_memory
+from gsquared.tables.columns import as_variable
+from gsquared.tables.skipping import is_rare
 from gsquared.tables.table import Column, Kind, Table
 
 _MOST_GUESSED_CLASSES = 20
@@ -44,6 +46,7 @@ def feature_scores(
     strata: Any = None,
     block_size: int | None = None,
     keep_codes: bool = False,
+    min_nonzero: int | None = None,
     nan_policy: NanPolicy = "omit",
     **options: Any,
 ) -> tuple[Floats, Floats]:
@@ -64,6 +67,8 @@ def feature_scores(
         As in `independence_test`. Rows are matched by position, as scikit-learn does.
     keep_codes, nan_policy
         As in `independence_test`.
+    min_nonzero : int, optional
+        A feature with fewer non-zero rows than this is not scored.
     **options
         The measure's own options.
 
@@ -71,17 +76,21 @@ def feature_scores(
     -------
     scores, pvalues : arrays with one entry for each feature
         Higher scores mean more dependence, so correlations lose their sign. A constant feature, or one
-        with too few complete rows, gets NaN and 1, and is selected last.
+        with too few complete or non-zero rows, gets NaN and 1, and is selected last.
     """
     if y is None:
         raise ValueError("feature_scores requires y to be passed, but the target y is None.")
-    if hasattr(X, "toarray"):
-        check_memory(32 * math.prod(X.shape), "A dense copy of X", "Score fewer features at a time.")
-        X = X.toarray()
-    chosen, features = get_measure(measure, **options), variable(X, "X", keep_codes)
+    chosen, features = get_measure(measure, **options), as_variable(X, "X", copy=False, keep_codes=keep_codes)
     if features.rows < chosen.min_rows:
         raise ValueError(f"{chosen.name} needs {chosen.min_rows} rows, and got n_samples={features.rows}.")
     targets = _targets(variable(y, "y", keep_codes), classes, chosen)
+    scores, pvalues = np.full(len(features.columns), np.nan), np.ones(len(features.columns))
+    scored = np.arange(len(scores))
+    require_count("min_nonzero", min_nonzero, 0, optional=True)
+    if min_nonzero:
+        if not len(scored := np.flatnonzero(~is_rare(features, min_nonzero))):
+            return scores, pvalues
+        features = features.take(scored.tolist())
     dataset = table_dataset(
         features,
         Scope(targets),
@@ -106,9 +115,8 @@ def feature_scores(
             raise ValueError(f"On {dataset.names[found.x[row]]}, {reason}")
         if reason not in (CONSTANT, NO_VALUE, DETERMINED) and found.n[row] >= chosen.min_rows:
             raise ValueError(f"There are {reason}." if culprit < 0 else f"{dataset.names[culprit]} {reason}.")
-    scores, pvalues = np.full(len(features.columns), np.nan), np.ones(len(features.columns))
-    np.fmax.at(scores, found.x, result.options.measure.evidence(found.statistic))
-    np.fmin.at(pvalues, found.x, found.pvalue * len(targets.columns))
+    np.fmax.at(scores, scored[found.x], result.options.measure.evidence(found.statistic))
+    np.fmin.at(pvalues, scored[found.x], found.pvalue * len(targets.columns))
     return scores, pvalues
 
 

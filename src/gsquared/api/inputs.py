@@ -11,7 +11,7 @@ from gsquared.dataset.options import NanPolicy, On, RowOptions
 from gsquared.measures.protocol import Measure
 from gsquared.measures.usability import CONSTANT, objections, size_objection
 from gsquared.messages import Note
-from gsquared.tables.frames import is_from
+from gsquared.tables.frames import is_anndata, is_from
 
 if TYPE_CHECKING:
     import polars as pl
@@ -59,8 +59,12 @@ def why_undefined(measure: Measure, pair: Dataset) -> str | None:
     return f"{pair.names[min(found)]} {CONSTANT}" if found else None
 
 
+def wants_pandas(source: Any) -> bool:
+    return is_from(source, "pandas", "DataFrame") or is_anndata(source)
+
+
 def to_input_frame_type(source: Any, frame: "pl.DataFrame") -> Any:
-    if not is_from(source, "pandas", "DataFrame"):
+    if not wants_pandas(source):
         return frame
     import pandas as pd
 

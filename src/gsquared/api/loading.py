@@ -26,6 +26,8 @@ class ColumnOptions:
     types: Types | None = None
     missing: Missing | None = None
     keep_codes: bool = False
+    layer: str | None = None
+    min_nonzero: int | None = None
     reading: Mapping[str, Any] = field(default_factory=dict)  # options of `read_table`, for files
 
     def load(self, source: Any, keep: Names = (), keys: Names = (), aside: Names = ()) -> Table:
@@ -40,6 +42,7 @@ class ColumnOptions:
             keep=keep,
             keys=keys,
             aside=aside,
+            layer=self.layer,
         )
 
     def about(self, wanted: Callable[[Any], bool]) -> "ColumnOptions":
@@ -55,7 +58,7 @@ class ColumnOptions:
 
 @dataclass(frozen=True)
 class Sources:
-    """Each table is a frame, a dict of columns, an array or a path."""
+    """Each table is a frame, a dict of columns, a dense or sparse array, AnnData or a path."""
 
     table: Any
     target: Any = None
@@ -75,13 +78,13 @@ def load_dataset(sources: Sources, rows: RowOptions, choice: ColumnOptions) -> D
         [*names_in(sources.target), *names_in(rows.strata), *names_in(rows.given)],
         rows.label_columns,
     )
-    other = replace(choice.about(lambda name: False), columns=None, exclude=None, types=None)
+    other = replace(choice.about(lambda name: False), columns=None, exclude=None, types=None, layer=None)
     if sources.metadata is not None:
         spelling = {name: choice.reading[name] for name in _SPELLING if name in choice.reading}
         metadata = replace(other, reading=spelling).load(sources.metadata, keys=keys)
         in_metadata = partial(_has, [*metadata.names, *(name for name, _ in metadata.skipped)])
         named = [name for name in scored + labels if in_metadata(name)]
-        own = replace(choice.about(in_metadata), columns=None, exclude=None, reading=spelling)
+        own = replace(choice.about(in_metadata), columns=None, exclude=None, layer=None, reading=spelling)
         if metadata.skipped or own.types or own.missing != other.missing:
             metadata = own.load(
                 sources.metadata, keep=[name for name in named if name not in keys], keys=keys
@@ -91,7 +94,8 @@ def load_dataset(sources: Sources, rows: RowOptions, choice: ColumnOptions) -> D
     table = choice.load(sources.table, scored, keys, labels)
     against = None if sources.against is None else other.load(sources.against, keys=keys)
     groups = read_groups(sources.groups) if isinstance(sources.groups, str | os.PathLike) else sources.groups
-    return table_dataset(table, Scope(sources.target, against, groups, metadata, sources.missingness), rows)
+    scope = Scope(sources.target, against, groups, metadata, sources.missingness, choice.min_nonzero)
+    return table_dataset(table, scope, rows)
 
 
 def _key_names(on: On) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from gsquared.api.inputs import to_input_frame_type, warn_of
+from gsquared.api.inputs import to_input_frame_type, wants_pandas, warn_of
 from gsquared.api.loading import ColumnOptions, Sources, load_dataset
 from gsquared.dataset.options import NanPolicy, On, RowOptions
 from gsquared.inference.corrections import DISCOVERY_LEVEL, Correction, FamilyOptions
@@ -26,7 +26,6 @@ from gsquared.screening.selection import Selection
 from gsquared.screening.validation import validate_measure
 from gsquared.system.forking import refuse_if_polars_would_hang
 from gsquared.tables.choice import Missing, Names, Types
-from gsquared.tables.frames import is_from
 from gsquared.tables.limits import check_memory
 
 PathLike = str | os.PathLike[str]
@@ -68,6 +67,8 @@ def screen(
     types: Types | None = None,
     missing: Missing | None = None,
     keep_codes: bool = False,
+    layer: str | None = None,
+    min_nonzero: int | None = None,
     on: On = None,
     client: Any = None,
     progress: Progress | bool = False,
@@ -78,8 +79,8 @@ def screen(
 
     Parameters
     ----------
-    table : frame, dict of columns, two-dimensional array or path
-        By default every pair of its columns is scored once.
+    table : frame, dict of columns, two-dimensional array, sparse matrix, AnnData or path
+        By default every pair of its columns is scored once. AnnData's `obs` serves as `metadata` does.
     target : name or column, optional
         Score each column against this one, which becomes `y`.
     against : table, optional
@@ -129,6 +130,10 @@ def screen(
         Codes that mean missing: in every column, or by name or pattern.
     keep_codes : bool
         Keep numbers such as -999 even where they are plainly codes for missing.
+    layer : str, optional
+        Of AnnData or an .h5ad file: the layer to use in place of X, or "raw".
+    min_nonzero : int, optional
+        Skip the columns of numbers or booleans that have fewer non-zero rows than this. A target is exempt.
     on : str or list of str, optional
         How the rows of two inputs match: by these columns, by "index" or by "position". By default, by a
         shared ID or by text labels in the index if there are any, and otherwise by position.
@@ -142,7 +147,7 @@ def screen(
     Returns
     -------
     frame
-        pandas for pandas input, and Polars otherwise. Discoveries (q <= alpha) come first, strongest first.
+        pandas for pandas or AnnData input, and Polars otherwise. Discoveries (q <= alpha) come first, strongest first.
         Pairs that could not be scored come last, with the reason in `note`.
     """
     sources = Sources(table, target, against, groups, metadata, missingness)
@@ -151,7 +156,8 @@ def screen(
     if output:
         check_output(output, SUFFIXES, *sources.files)
     rows = RowOptions(strata, nan_policy, time, subject, independent_rows, lags, given, on, keep_codes)
-    dataset = load_dataset(sources, rows, ColumnOptions(columns, exclude, types, missing, keep_codes))
+    choice = ColumnOptions(columns, exclude, types, missing, keep_codes, layer, min_nonzero)
+    dataset = load_dataset(sources, rows, choice)
     warn_of(dataset.notes)
     asked = ScreenOptions(
         get_measures(
@@ -185,6 +191,8 @@ def matrix(
     types: Types | None = None,
     missing: Missing | None = None,
     keep_codes: bool = False,
+    layer: str | None = None,
+    min_nonzero: int | None = None,
     on: On = None,
     client: Any = None,
     progress: Progress | bool = False,
@@ -195,7 +203,7 @@ def matrix(
     Returns
     -------
     frame
-        pandas for pandas input, and Polars otherwise, with the rows in the order of the named columns.
+        pandas for pandas or AnnData input, and Polars otherwise, with the rows in the order of the named columns.
         The row is x and the column is y. A pair that could not be scored is NaN.
     """
     chosen = get_measure(measure, **options)
@@ -204,7 +212,8 @@ def matrix(
     rows = RowOptions(
         nan_policy=nan_policy, independent_rows=independent, given=given, on=on, keep_codes=keep_codes
     )
-    dataset = load_dataset(Sources(table), rows, ColumnOptions(columns, exclude, types, missing, keep_codes))
+    choice = ColumnOptions(columns, exclude, types, missing, keep_codes, layer, min_nonzero)
+    dataset = load_dataset(Sources(table), rows, choice)
     warn_of(dataset.notes)
     check_rows(chosen, dataset.block)
     check_measure(chosen, dataset, None)
@@ -214,7 +223,7 @@ def matrix(
     )
     with reporting(progress) as report:
         square = Runner(make_executor(n_jobs, client), report).square(chosen, dataset)
-    if is_from(table, "pandas", "DataFrame"):
+    if wants_pandas(table):
         import pandas as pd
 
         return pd.DataFrame(square, index=dataset.names, columns=dataset.names)

@@ -48,6 +48,12 @@ class FileOptions:
     keep_codes: Annotated[
         bool, _choosing("--keep-codes", "Keep numbers such as -999 that look like codes for missing.")
     ] = False
+    min_nonzero: Annotated[
+        int | None, _choosing("--min-nonzero", "Skip columns with fewer non-zero rows than this.", "N")
+    ] = None
+    layer: Annotated[
+        str | None, _reading("--layer", "Of an .h5ad file: the layer to use in place of X, or raw.", "NAME")
+    ] = None
     transpose: Annotated[bool, _reading("--transpose", "The variables are in rows.")] = False
     names_from: Annotated[
         str | None, _reading("--names-from", "With --transpose, the column that names the variables.", "COL")
@@ -81,6 +87,8 @@ class FileOptions:
             types=dict(map(_column_and_kind, self.types or ())),
             missing=_codes_by_column(self.missing or ()),
             keep_codes=self.keep_codes,
+            layer=self.layer,
+            min_nonzero=self.min_nonzero,
             reading={
                 "transpose": self.transpose,
                 "names_from": self.names_from,

@@ -25,7 +25,7 @@ class Source:
     file: Annotated[
         str | None,
         typer.Argument(
-            metavar="FILE", help="A CSV, TSV, Excel, Parquet or Arrow file, or - for standard input."
+            metavar="FILE", help="A CSV, TSV, Excel, Parquet, Arrow or .h5ad file, or - for standard input."
         ),
     ] = None
     example: Annotated[

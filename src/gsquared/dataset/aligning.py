@@ -8,6 +8,7 @@ import numpy as np
 from gsquared.dataset.options import On
 from gsquared.messages import Note
 from gsquared.tables.matching import Match, match_rows
+from gsquared.tables.storage import stacked
 from gsquared.tables.table import Table
 
 
@@ -60,7 +61,7 @@ def side_by_side(*tables: Table | None) -> Table | None:
     if len(present) < 2:
         return present[0] if present else None
     columns = tuple(column for table in present for column in table.columns)
-    return Table(columns, np.vstack([table.values for table in present]))
+    return Table(columns, stacked([table.values for table in present]))
 
 
 def _match(first: Table, name: str, other: Other, on: On) -> Match:

@@ -15,9 +15,11 @@ from gsquared.dataset.variables import as_block, variable, with_standard_codes
 from gsquared.messages import InputError, Note, Topic
 from gsquared.tables.choice import as_list
 from gsquared.tables.names import CommaList, listing, matching, split_names
+from gsquared.tables.skipping import is_rare
 from gsquared.tables.table import Table
 
 _NO_ROLES = Roles(None, None, None, None)
+_MOST_LISTED = 50
 
 
 def table_dataset(table: Table, scope: Scope, rows: RowOptions) -> Dataset:
@@ -48,6 +50,10 @@ def table_dataset(table: Table, scope: Scope, rows: RowOptions) -> Dataset:
         table.take([i for i in range(len(table.columns)) if i not in taken]) if taken else table,
         found.get("target"),
     )
+    if scope.min_nonzero:
+        xs, notes = _without_rare(xs, scope.min_nonzero, notes)
+        if ys is not None and scope.against is not None:
+            ys, notes = _without_rare(ys, scope.min_nonzero, notes)
     if scope.missingness:
         xs = with_indicators(xs)
     elif scope.against is None:
@@ -100,9 +106,24 @@ def table_notes(table: Table) -> tuple[Note, ...]:
     """What the user should hear about a table: what was guessed, and each column skipped, by reason."""
     by_reason: dict[str, list[str]] = {}
     for name, reason in table.skipped:
-        by_reason.setdefault(reason, []).append(repr(name))
-    skipped = (Note(Topic.SKIPPED, f"Skipped {', '.join(names)}: {why}.") for why, names in by_reason.items())
-    return (*table.notes, *skipped)
+        by_reason.setdefault(reason, []).append(name)
+    return (*table.notes, *(_skipped(names, reason) for reason, names in by_reason.items()))
+
+
+def _skipped(names: list[str], reason: str) -> Note:
+    # Thousands of genes are never seen in a typical matrix of counts.
+    return Note(
+        Topic.SKIPPED,
+        f"Skipped {listing(names, _MOST_LISTED if len(names) <= _MOST_LISTED else 5)}: {reason}.",
+    )
+
+
+def _without_rare(table: Table, least: int, notes: tuple[Note, ...]) -> tuple[Table, tuple[Note, ...]]:
+    if not (rare := is_rare(table, least)).any():
+        return table, notes
+    names = [table.columns[position].name for position in np.flatnonzero(rare)]
+    note = _skipped(names, f"fewer than {least:,} non-zero rows")
+    return table.take(np.flatnonzero(~rare).tolist()), (*notes, note)
 
 
 def positions_of(names: Sequence[Any], known: list[str]) -> list[int]:

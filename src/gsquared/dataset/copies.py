@@ -11,6 +11,7 @@ from gsquared.numerics.arrays import Flags, Floats, Ints, Keys, Rows
 from gsquared.numerics.compiler import index, kernel
 from gsquared.numerics.shuffling import mix
 from gsquared.numerics.sorting import run_end
+from gsquared.tables.storage import Values, spans_of
 
 _FEWEST_VALUES = 12  # in each of two numeric columns. Among fewer, repeats are data
 _FEWEST_COPIED, _LEAST_SHARE = 5, 0.03
@@ -18,19 +19,21 @@ _AGREEMENT = 0.7
 _SAMPLED_COLUMNS = 50
 
 
-def first_copies(values: Floats, numeric: Flags) -> Flags | None:
+def first_copies(values: Values, numeric: Flags) -> Flags | None:
     """If (columns, rows) holds copied rows: the rows to keep."""
     n_rows, counts = values.shape[1], []
     for column in np.flatnonzero(numeric)[:_SAMPLED_COLUMNS]:
-        present = values[column][~np.isnan(values[column])]
-        counts.append(len(np.unique(present)))
+        own = values[column]
+        counts.append(len(np.unique(own[~np.isnan(own)])))
         if counts[-1] > (1 - _LEAST_SHARE) * n_rows:
             return None
     by_count = np.flatnonzero(numeric)[np.argsort(counts)[::-1]]
     if len(counts) < 2 or sorted(counts)[-2] < _FEWEST_VALUES:
         return None
     halves = np.zeros((2, n_rows), np.uint64)
-    _hash_rows(values, np.concatenate([by_count, np.delete(np.arange(len(values)), by_count)]), halves)
+    places = np.concatenate([by_count, np.delete(np.arange(len(values)), by_count)]).argsort()
+    for span in spans_of(values):
+        _hash_rows(values[span], places[span], halves)
     _, first, row_of, sizes = np.unique(halves.sum(axis=0), True, True, True)
     # One row that is far commoner than the other repeated ones, such as a row of zeros, is data.
     copied = (sizes > 1) & (sizes <= 10 + 5 * np.median(sizes[sizes > 1] if sizes.max() > 1 else sizes))
@@ -70,9 +73,10 @@ def _rise_or_fall_together(pair: Floats) -> bool:
 
 
 @kernel
-def _hash_rows(values: Floats, columns: Ints, halves: Keys) -> None:
-    for place in range(len(columns)):
-        column, half, salt = values[columns[place]], halves[place & 1], mix(np.uint64(place + 1))
+def _hash_rows(values: Floats, places: Ints, halves: Keys) -> None:
+    for number in range(len(values)):
+        place = places[number]
+        column, half, salt = values[number], halves[place & 1], mix(np.uint64(place + 1))
         for row in range(len(column)):
             value = column[row] + 0.0 if column[row] == column[row] else np.nan
             half[row] += mix(np.float64(value).view(np.uint64) ^ salt)

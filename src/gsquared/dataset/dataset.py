@@ -17,6 +17,7 @@ from gsquared.messages import Note
 from gsquared.numerics.arrays import Flags, Ints
 from gsquared.numerics.lazy import lazy
 from gsquared.tables.names import listing
+from gsquared.tables.storage import take_rows
 from gsquared.tables.table import Column, Table
 
 Value = TypeVar("Value")
@@ -109,9 +110,10 @@ class Dataset:
 
     def on_rows(self, kept: Flags | Ints) -> "Dataset":
         rows = np.flatnonzero(kept) if kept.dtype == np.bool_ else np.asarray(kept, np.int64)
-        block = Block(self.block.values.take(rows, axis=1), self.block.starts, self.block.categorical)
-        context = self.context and Table(self.context.columns, self.context.values.take(rows, axis=1))
-        return replace(self, block=block, design=self.design.on_rows(rows), context=context)
+        context = self.context and Table(self.context.columns, take_rows(self.context.values, rows))
+        return replace(
+            self, block=self.block.on_rows(rows), design=self.design.on_rows(rows), context=context
+        )
 
     def complete(self) -> "Dataset":
         """Without the rows in which any variable is missing."""

@@ -11,11 +11,12 @@ from gsquared.dataset.dataset import Dataset
 from gsquared.dataset.design import INDEPENDENT_ROWS, Design
 from gsquared.dataset.options import RowOptions
 from gsquared.dataset.roles import Labels, Time, as_time, find_roles, time_steps
-from gsquared.dataset.variables import combined_codes, with_standard_codes
+from gsquared.dataset.variables import as_block, combined_codes, with_standard_codes
 from gsquared.measures.block import THE_PAIR
 from gsquared.messages import InputError, Note, Option, Topic
 from gsquared.numerics.arrays import Floats, Ints
 from gsquared.numerics.groups import codes_of
+from gsquared.tables.storage import stacked, with_gaps
 from gsquared.tables.table import Column, Kind, Table
 
 _STRAY_DUPLICATES = (
@@ -34,13 +35,15 @@ class Roles(NamedTuple):
 
 def with_design(dataset: Dataset, roles: Roles, options: RowOptions) -> Dataset:
     if options.nan_policy == "raise":
-        for table in Table(dataset.columns, dataset.block.values), *filter(None, roles):
+        for table in Table(dataset.columns, dataset.block.stored), *filter(None, roles):
             _refuse_missing(table)
     if any(roles):
         dataset, roles = _where_roles_are_known(dataset, roles)
     strata = combined_codes(roles.strata) if roles.strata else None
     if roles.strata or roles.given or options.lags:
-        covariates, columns = (roles.given.values, roles.given.columns) if roles.given else (None, ())
+        covariates, columns = (
+            (np.asarray(roles.given.values), roles.given.columns) if roles.given else (None, ())
+        )
         dataset.design = Design(
             strata,
             independent=options.independent_rows,
@@ -70,7 +73,7 @@ def with_design(dataset: Dataset, roles: Roles, options: RowOptions) -> Dataset:
 
 
 def _refuse_missing(table: Table) -> None:
-    for position in np.flatnonzero(np.isnan(table.values).any(axis=1)):
+    for position in with_gaps(table.values):
         name = table.columns[position].name
         raise InputError(
             f"{name} has missing values. ", Option("nan_policy", "omit"), " leaves those rows out."
@@ -102,11 +105,15 @@ def _roles_of(dataset: Dataset, roles: Roles) -> tuple[Time | None, Labels | Non
     if roles.subject:
         codes = codes_of(*map(_by_label, roles.subject.columns, roles.subject.values))
         subject = Labels(Column(", ".join(roles.subject.names)), codes.astype(np.float64))
-    columns: tuple[Column, ...] = dataset.columns
-    values: list[Floats] | Floats = dataset.block.values
-    if dataset.context:
-        columns, values = dataset.context.columns + columns, [*dataset.context.values, *values]
-    return find_roles(columns, values, time, subject)
+    stored, context = dataset.block.stored, dataset.context
+    if not context:
+        return find_roles(dataset.columns, stored.__getitem__, time, subject)
+
+    def values_at(position: int) -> Floats:
+        own = position - len(context.columns)
+        return context.values[position] if own < 0 else stored[own]
+
+    return find_roles(context.columns + dataset.columns, values_at, time, subject)
 
 
 def _by_label(column: Column, values: Floats) -> Floats:
@@ -132,8 +139,8 @@ def _in_order(dataset: Dataset, time: Time | None, subject: Labels | None) -> Da
         order = np.lexsort(keys)
         if (order[1:] < order[:-1]).any():
             dataset = dataset.on_rows(order)
-            recoded = with_standard_codes(Table(dataset.columns, dataset.block.values))
-            dataset.columns, dataset.block.values = recoded.columns, recoded.values
+            recoded = with_standard_codes(Table(dataset.columns, dataset.block.stored))
+            dataset.columns, dataset.block = recoded.columns, as_block([recoded], dataset.block.starts)
     if dataset.design.times_repeat:
         dataset.design = _without_stray_duplicates(dataset.design)
     return dataset
@@ -171,11 +178,14 @@ def with_copies_once(dataset: Dataset) -> Dataset:
         and not len(may_hold_copies(dataset.block, THE_PAIR))
     ):
         return dataset
-    values, numeric = dataset.block.values, ~dataset.block.categorical
+    values, numeric = dataset.block.stored, ~dataset.block.categorical
     if covariates:
-        values, numeric = np.vstack([values, covariates.values]), np.append(numeric, ~covariates.categorical)
+        values, numeric = stacked([values, covariates.values]), np.append(numeric, ~covariates.categorical)
     if dataset.design.subject is not None:
-        values, numeric = np.vstack([values, dataset.design.subject]), np.append(numeric, False)
+        values, numeric = (
+            stacked([values, dataset.design.subject[None].astype(np.float64)]),
+            np.append(numeric, False),
+        )
     if (once := first_copies(values, numeric)) is None:
         return dataset
     text = f"Counted copied rows once: {int(once.sum()):,} of the {len(once):,} are distinct. "

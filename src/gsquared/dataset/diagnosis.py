@@ -1,6 +1,6 @@
 """Deciding, once for a table, whether its rows are exchangeable, and which columns show that they are not."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -24,7 +24,6 @@ from gsquared.measures.block import Block, Pairs
 from gsquared.numerics.arrays import Flags, Floats, Ints
 from gsquared.numerics.groups import codes_of, edges_of
 from gsquared.numerics.ranks import mid_ranks
-from gsquared.numerics.sorting import Sorted, sort_columns
 from gsquared.tables.table import Column, Kind, Table
 
 # Two columns are both dependent if both p-values are below the first; or if one is below the second and the
@@ -85,20 +84,21 @@ def diagnose(
     if not _beyond_chance(pvalue, whole) and not design.max_lag:
         return INDEPENDENT
     suspects = np.flatnonzero((pvalue <= _HINT) & (block.widths == 1)).tolist()
-    own = {
-        variable: Labels(columns[block.starts[variable]], block.values[block.starts[variable]])
-        for variable in suspects
-    }
+
+    def labels(variable: int) -> Labels:
+        return Labels(columns[block.starts[variable]], block.stored[block.starts[variable]])
+
     clock, is_subject, ordered_by = (
         np.zeros(block.size, np.bool_),
         np.zeros(block.size, np.bool_),
         design.time_names,
     )
-    for variable, (column, values) in own.items():
+    for variable in suspects:
+        column, values = labels(variable)
         is_subject[variable] = design.subject is not None and _labels_groups(column, values, design)
         clock[variable] = column.name in design.time_names or _is_clock(column, values, design)
     if design.time is None and design.subject is None:
-        keys = {variable: each for variable, each in own.items() if is_sorted_by(*each)}
+        keys = {variable: each for variable in suspects if is_sorted_by(*(each := labels(variable)))}
         if steps := [
             variable
             for variable, each in keys.items()
@@ -106,9 +106,9 @@ def diagnose(
         ]:
             clock[steps], ordered_by = True, (keys[steps[0]][0].name,)
         elif not design.max_lag:
-            if block.size <= _MOST_SECONDARY and lists_cells(block.values):
+            if block.size <= _MOST_SECONDARY and lists_cells(block.stored):
                 return INDEPENDENT
-            if (sorting := _sorting(own, keys, context)) is not None:
+            if (sorting := _sorting(suspects, labels, keys, context)) is not None:
                 left = _variable_pvalues(block, range(block.size), design, sorting.runs)
                 # Among on-off states that last, one may switch only once, and is no sort key for that.
                 states = len(sorting.keys) == 1 and (block.ties.distinct[block.starts[suspects]] == 2).all()
@@ -126,16 +126,18 @@ class _Sorting(NamedTuple):
     runs: Ints  # for each row, the number of its run of equal keys
 
 
-def _sorting(suspects: dict[int, Labels], keys: dict[int, Labels], context: Table | None) -> _Sorting | None:
-    keys = keys | {variable: each for variable, each in suspects.items() if is_sorted_in_runs(*each)}
+def _sorting(
+    suspects: list[int], labels: Callable[[int], Labels], keys: dict[int, Labels], context: Table | None
+) -> _Sorting | None:
+    keys = keys | {variable: each for variable in suspects if is_sorted_in_runs(*(each := labels(variable)))}
     aside = map(Labels, context.columns, context.values) if context else ()
     if not (leading := [*keys.values(), *filter(_is_key_aside, aside)]):
         return None
     runs, found = _runs_of(*(each.values for each in leading)), list(keys)
     others = [variable for variable in suspects if variable not in keys][:_MOST_SECONDARY]
-    while runs[-1] < len(runs) / 4 and (further := [v for v in others if is_sorted_by(*suspects[v], runs)]):
+    while runs[-1] < len(runs) / 4 and (further := [v for v in others if is_sorted_by(*labels(v), runs)]):
         found, others = found + further, [variable for variable in others if variable not in further]
-        runs = _runs_of(runs, *(suspects[variable].values for variable in further))
+        runs = _runs_of(runs, *(labels(variable).values for variable in further))
     return _Sorting(found, runs)
 
 
@@ -194,12 +196,8 @@ def _variable_pvalues(block: Block, variables: range, design: Design, key_runs: 
     parts = []
     for start in range(first, last, size):
         some = slice(start, min(start + size, last))
-        values = block.values[some] if rows is None else block.values[some].take(rows, axis=1)
-        ranks = mid_ranks(
-            Sorted(block.sorted.order[some], block.sorted.values[some])
-            if rows is None
-            else sort_columns(values)
-        )
+        part = block.part(some) if rows is None else Block.of_columns(block.stored[some].take(rows, axis=1))
+        values, ranks = part.values, mid_ranks(part.sorted)
         bias = 0.0
         if key_runs is not None:
             ranks, stretches = detrended(ranks, values, key_runs)

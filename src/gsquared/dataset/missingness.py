@@ -7,6 +7,7 @@ import numpy as np
 from gsquared.dataset.aligning import side_by_side
 from gsquared.messages import Note, Option, Topic
 from gsquared.tables.names import listing
+from gsquared.tables.storage import missing_cells, stacked, with_gaps
 from gsquared.tables.table import Column, Kind, Table
 
 SUFFIX = " is missing"
@@ -18,10 +19,12 @@ _MOST_CLASS_COLUMNS, _MOST_NOTES = 50, 5
 def with_indicators(table: Table) -> Table:
     """Followed by an indicator for each column with gaps, even one that was skipped for being constant."""
     sources = _with_constants(table)
-    missing = np.isnan(sources.values)
-    gappy = np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1)).tolist()
+    missing = missing_cells(sources.values, gappy := with_gaps(sources.values))
+    gappy, missing = gappy[partly := ~missing.all(axis=1)], missing[partly]
     columns = tuple(Column(sources.columns[i].name + SUFFIX, Kind.BOOLEAN) for i in gappy)
-    return replace(table, columns=table.columns + columns, values=np.vstack([table.values, missing[gappy]]))
+    return replace(
+        table, columns=table.columns + columns, values=stacked([table.values, missing.astype(np.float64)])
+    )
 
 
 def one_class_notes(table: Table, target: Table | None) -> tuple[Note, ...]:
@@ -33,9 +36,9 @@ def one_class_notes(table: Table, target: Table | None) -> tuple[Note, ...]:
         if target or column.labels or column.kind is Kind.BOOLEAN
     ]
     table = _with_constants(table) if labelled else table
-    if not labelled or not len(gappy := np.flatnonzero(np.isnan(table.values).any(axis=1))):
+    if not labelled or not len(gappy := with_gaps(table.values)):
         return ()
-    present, notes = ~np.isnan(table.values[gappy]), []
+    present, notes = ~missing_cells(table.values, gappy), []
     for position in labelled[:_MOST_CLASS_COLUMNS]:
         column, values = classes.columns[position], classes.values[position]
         known = present & ~np.isnan(values)

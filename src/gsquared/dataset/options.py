@@ -26,8 +26,10 @@ class Scope:
     groups: Mapping[str, Sequence[str]] | None = None
     metadata: Table | None = None
     missingness: bool = False
+    min_nonzero: int | None = None
 
     def __post_init__(self) -> None:
+        require_count("min_nonzero", self.min_nonzero, 0, optional=True)
         if self.target is not None and self.against is not None:
             raise ValueError("Give a target or a second table, not both.")
         if self.groups is not None and not hasattr(self.groups, "items"):

@@ -5,6 +5,7 @@ import numpy as np
 from gsquared.dataset.role_names import time_unit
 from gsquared.numerics.arrays import Floats, Ints
 from gsquared.numerics.groups import edges_of
+from gsquared.tables.storage import Values, spans_of
 from gsquared.tables.table import Column, Kind
 
 _FIRST_LOOK = 64
@@ -34,9 +35,10 @@ def is_sorted_in_runs(column: Column, values: Floats) -> bool:
     return bool(np.mean(jumps[back]) > max(0.15, 5 * np.mean(jumps[~back])))
 
 
-def lists_cells(values: Floats) -> bool:
+def lists_cells(values: Values) -> bool:
     """Whether (columns, rows) is a table of counts written out: equal rows come together, in long runs."""
-    changes = np.flatnonzero((np.diff(np.nan_to_num(values, nan=-1.5), axis=1) != 0).any(axis=0))
+    steps = (np.diff(np.nan_to_num(values[span], nan=-1.5), axis=1) for span in spans_of(values))
+    changes = np.flatnonzero(np.any([(each != 0).any(axis=0) for each in steps], axis=0))
     if len(changes) > values.shape[1] / 4:
         return False
     cells = values[:, np.append(0, changes + 1)]

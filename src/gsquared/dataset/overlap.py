@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gsquared.measures.block import Block, Pairs
+from gsquared.measures.block import Block, Pairs, SparseBlock
 from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
 from gsquared.numerics.bits import shared_counts, unpacked
 from gsquared.numerics.compiler import kernel
@@ -57,6 +57,11 @@ def complete_rows(block: Block, pairs: Pairs) -> Ints:
 
 def _restricted(block: Block, pairs: Pairs, rows: int) -> Block:
     """A copy of each pair on its own complete rows. The sorted order is carried over, not redone."""
+    present = block.present
+    assert present is not None
+    if isinstance(block, SparseBlock):
+        used, pairs = pairs.renumbered()
+        block, present = block.take(used), present[used]
     columns, starts = block.columns_of(pairs.interleaved())
     source = block.known_order or Sorted(np.empty((0, 0), np.int32), np.empty((0, 0)))
     size = len(columns) * rows
@@ -64,10 +69,7 @@ def _restricted(block: Block, pairs: Pairs, rows: int) -> Block:
     values = np.empty(size + 1)
     order, ordered = np.empty(size + 1, np.int32), np.empty(size + 1)
     renumbered = np.empty(block.n_rows, np.int32)
-    assert block.present is not None
-    _compact(
-        block.values, *source, block.present, *pairs, columns, starts, renumbered, values, order, ordered
-    )
+    _compact(block.values, *source, present, *pairs, columns, starts, renumbered, values, order, ordered)
     shape = len(columns), rows
     known = block.known_order and Sorted(order[:size].reshape(shape), ordered[:size].reshape(shape))
     return Block(values[:size].reshape(shape), starts, block.categorical[columns], known)

@@ -42,9 +42,11 @@ _LETTERS = {"id", "sub", *(word[:4] for word in _SUBJECTS | _IDENTIFIERS | _UNIT
 _MAY_HAVE_ROLE = re.compile("|".join(sorted(_LETTERS)) + "|^t$", re.IGNORECASE)
 
 
-def may_have_role(name: str) -> bool:
-    """A quick first look, for tables of many thousands of columns."""
-    return _MAY_HAVE_ROLE.search(name) is not None
+def names_a_role(name: str) -> bool:
+    # A quick first look, for tables of many thousands of columns.
+    if not _MAY_HAVE_ROLE.search(name):
+        return False
+    return time_unit(name) is not None or names_subjects(name) or names_identifiers(name)
 
 
 def time_unit(name: str) -> int | None:

@@ -1,6 +1,6 @@
 """Finding the columns that say when each row was taken, and from whom."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from gsquared.dataset.role_names import (
     ANY_TIME,
     DAY,
-    may_have_role,
+    names_a_role,
     names_births,
     names_identifiers,
     names_subjects,
@@ -44,13 +44,15 @@ class Time(NamedTuple):
 
 
 def find_roles(
-    columns: Sequence[Column], values: Sequence[Floats] | Floats, time: Time | None, subject: Labels | None
+    columns: Sequence[Column], values_at: Callable[[int], Floats], time: Time | None, subject: Labels | None
 ) -> tuple[Time | None, Labels | None]:
     """Complete what the user has said, from a table's columns."""
     named = [
-        Labels(c, values[i]) for i, c in enumerate(columns) if c.kind in _TIME_KINDS or may_have_role(c.name)
+        Labels(c, values_at(i))
+        for i, c in enumerate(columns)
+        if c.kind in _TIME_KINDS or names_a_role(c.name)
     ]
-    if not (named or time) or len(values[0]) < _FEWEST_ROWS:
+    if not (named or time) or len(values_at(0)) < _FEWEST_ROWS:
         return time, subject
     subjects = [subject] if subject else _named_subjects(named)
     times = [time] if time else list(_times(named))
@@ -61,7 +63,7 @@ def find_roles(
         elif (keyed := _keyed_with(each, subjects, least_fill=0)) and (time or _orders_subjects(each, keyed)):
             return each, keyed
     for each in times if not subject else ():
-        if _is_shared(each) and (keyed := _keyed_with(each, _discrete(columns, values), _LEAST_FILL)):
+        if _is_shared(each) and (keyed := _keyed_with(each, _discrete(columns, values_at), _LEAST_FILL)):
             return each, keyed
     if subjects:
         return time, subjects[0]
@@ -146,18 +148,18 @@ def _named_subjects(named: list[Labels]) -> list[Labels]:
     return list(filter(repeats, found))
 
 
-def _discrete(columns: Sequence[Column], values: Sequence[Floats] | Floats) -> list[Labels]:
+def _discrete(columns: Sequence[Column], values_at: Callable[[int], Floats]) -> Iterator[Labels]:
     """Text first, since a panel's subjects are likelier to be named than numbered."""
     by_kind = sorted(range(len(columns)), key=lambda i: columns[i].kind is Kind.NUMBER)
-    candidates = (Labels(columns[i], values[i]) for i in by_kind if columns[i].kind not in _TIME_KINDS)
-    return [
+    candidates = (Labels(columns[i], values_at(i)) for i in by_kind if columns[i].kind not in _TIME_KINDS)
+    return (
         each
         for each in islice(candidates, _MOST_TRIED)
         if (each.values[:100] == each.values[:100].round()).all() and time_unit(each.column.name) is None
-    ]
+    )
 
 
-def _keyed_with(time: Time, candidates: Sequence[Labels], least_fill: float) -> Labels | None:
+def _keyed_with(time: Time, candidates: Iterable[Labels], least_fill: float) -> Labels | None:
     """The candidate with the fewest levels that, together with the time, tells the rows apart."""
     when, best, fewest = codes_of(time.values), None, np.inf
     n_rows, n_times = len(when), int(when.max()) + 1

@@ -10,25 +10,25 @@ import numpy as np
 from gsquared.measures.block import Block
 from gsquared.numerics.arrays import Ints
 from gsquared.tables.columns import as_variable
+from gsquared.tables.storage import SparseColumns, stacked
 from gsquared.tables.table import Column, Kind, Table
 
 
 def variable(data: Any, name: str, keep_codes: bool = False) -> Table:
-    """Its values may be a view of the caller's, until they are joined to another variable's in a block."""
-    return with_standard_codes(
-        data if isinstance(data, Table) else as_variable(data, name, copy=False, keep_codes=keep_codes)
-    )
+    """Its values are dense, and may be a view of the caller's until they are joined to others in a block."""
+    table = data if isinstance(data, Table) else as_variable(data, name, copy=False, keep_codes=keep_codes)
+    if isinstance(table.values, SparseColumns):
+        table = replace(table, values=np.asarray(table.values))
+    return with_standard_codes(table)
 
 
 def as_block(tables: Sequence[Table], starts: Ints | None = None) -> Block:
     """The tables' columns end to end, each its own variable unless `starts` groups them. NaN may remain."""
     kinds = [column.kind is Kind.CATEGORY for table in tables for column in table.columns]
-    values = tables[0].values
-    if len(tables) > 1:
-        values = np.concatenate(
-            [table.values for table in tables], out=np.empty((len(kinds), values.shape[1]))
-        )
-    return Block(values, np.arange(len(values) + 1) if starts is None else starts, np.array(kinds, np.bool_))
+    values = stacked([table.values for table in tables]) if len(tables) > 1 else tables[0].values
+    return Block.holding(
+        values, np.arange(len(values) + 1) if starts is None else starts, np.array(kinds, np.bool_)
+    )
 
 
 def named_class(column: Column) -> str | None:
@@ -54,13 +54,14 @@ def with_standard_codes(table: Table, *, by_size_only: bool = False) -> Table:
         return table
     columns, values = list(table.columns), table.values.copy()
     for index in categories:
-        present = ~np.isnan(values[index])
-        used, first, level, sizes = np.unique(values[index, present], True, True, True)
+        present = ~np.isnan(codes := values[index])
+        used, first, level, sizes = np.unique(codes[present], True, True, True)
         order = np.lexsort((first, -sizes))
         labels = [columns[index].labels[int(code)] for code in used]
         if len(labels) == 2 and not by_size_only:
             order = np.array([0, 1] if _natural_key(labels[0]) < _natural_key(labels[1]) else [1, 0])
-        values[index, present] = order.argsort()[level]
+        codes[present] = order.argsort()[level]
+        values[index] = codes
         columns[index] = replace(columns[index], labels=tuple(labels[place] for place in order))
     return replace(table, columns=tuple(columns), values=values)
 
@@ -73,7 +74,7 @@ def _natural_key(label: str) -> tuple[list[str | float], str]:
 
 def combined_codes(table: Table) -> Ints:
     """One code for each combination of the columns' values, and -1 where any is missing."""
-    values = with_standard_codes(table, by_size_only=True).values
+    values = np.asarray(with_standard_codes(table, by_size_only=True).values)
     present = ~np.isnan(values).any(axis=0)
     codes = np.full(table.rows, -1)
     codes[present] = np.unique(values[:, present], axis=1, return_inverse=True)[1].ravel()

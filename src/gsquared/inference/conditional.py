@@ -139,18 +139,19 @@ class ConditionalTest:
         if not self._given.curves or not block.categorical.any():
             return
         for way, (xs, ys, own_ys) in enumerate([(*pairs, local.y), (*pairs.swapped(), local.x)]):
-            for place in np.flatnonzero(
-                block.categorical[xs] & (_levels(block, xs) > N_FEATURES + 1)
-            ).tolist():
+            for place in np.flatnonzero(_levels(block, xs) > N_FEATURES + 1).tolist():
                 count = N_FEATURES if block.categorical[ys[place]] else 1
                 residuals = columns.values[own_ys[place], :count][:, position + (1 - 2 * way) * lags[place]].T
-                if (rows := (residuals[:, 0] != 0) & ~np.isnan(block.values[xs[place]])).any():
-                    level = block.values[xs[place], rows].astype(np.int64)
+                if (rows := (residuals[:, 0] != 0) & ~np.isnan(codes := block.stored[xs[place]])).any():
+                    level = codes[rows].astype(np.int64)
                     share, own = level_effects(level, residuals[rows].astype(np.float64), freedom[place])
                     mean[way, place] = max(mean[way, place], share)
                     evidence[place] = np.logaddexp(np.nan_to_num(evidence[place]), own) - np.log(2)
 
 
 def _levels(block: Block, columns: Ints) -> Ints:
-    """For columns of codes."""
-    return np.nan_to_num(np.fmax.reduce(block.values[columns], axis=1)).clip(0, 2**31).astype(np.int64) + 1
+    """Of each column that is a category, and 0 for the others."""
+    levels = np.zeros(block.n_columns, np.int64)
+    for column in np.unique(columns[block.categorical[columns]]).tolist():
+        levels[column] = np.fmax.reduce(block.stored[column], initial=0) + 1
+    return levels[columns]

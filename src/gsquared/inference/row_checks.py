@@ -153,7 +153,7 @@ class RowCheck:
             return not (np.fmax.reduceat(values, firsts) > np.fmin.reduceat(values, firsts)).any()
 
         return np.logical_and.reduceat(
-            [constant(values[order]) for values in block.values], block.starts[:-1]
+            [constant(values[order]) for values in block.stored], block.starts[:-1]
         )
 
 

@@ -22,7 +22,6 @@ class Format(Enum):
 
 
 _UNREAD = {
-    rb"\x89HDF": "HDF5, such as .h5ad, .h5, .loom or NetCDF",
     rb"%%MatrixMarket": "a Matrix Market (.mtx) matrix",
     rb"RD[AX][23]\n|[AX]\n\0\0\0": "R data (.rds or .RData)",
     rb"MATLAB [57]\.": "MATLAB data",
@@ -41,7 +40,7 @@ _UNREAD = {
     rb'(\xef\xbb\xbf)?\s*((\[\s*)?\{\s*"|\[\s*\[)': "JSON",
     rb"version https://git-lfs": "a Git LFS pointer, and its data have not been fetched",
 }
-_READ = "Give delimited text such as CSV, a workbook, Parquet, Arrow, or a Stata, SPSS or SAS file."
+_READ = "Give delimited text such as CSV, a workbook, Parquet, Arrow, .h5ad, or a Stata, SPSS or SAS file."
 
 
 def format_of(data: bytes) -> Format:

@@ -3,16 +3,19 @@
 import os
 import warnings
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gsquared.io.h5ad import SIGNATURE, is_hdf5_file, read_h5ad
 from gsquared.io.sources import read_bytes
-from gsquared.messages import Topic
+from gsquared.messages import InputError, Topic
 from gsquared.system.forking import refuse_if_polars_would_hang
 from gsquared.system.signals import let_ctrl_c_end_waits
+from gsquared.tables.annotated import Annotated, refuse_layer
 from gsquared.tables.choice import Missing, Names, Types, choose
 from gsquared.tables.columns import indexed, refine
-from gsquared.tables.conventions import Conventions
-from gsquared.tables.frames import convert_table
+from gsquared.tables.conventions import Conventions, reading_option
+from gsquared.tables.frames import convert_table, is_anndata
 from gsquared.tables.table import Table
 
 if TYPE_CHECKING:
@@ -82,8 +85,13 @@ def read_table(
     UserWarning
         If cells or rows of data were left out or changed, such as codes for missing or a row of totals.
     """
+    if isinstance(data := _opened(path), Path) or data.startswith(SIGNATURE):
+        raise ValueError(
+            "The file is HDF5, which is not read as a frame. If it is an .h5ad file, give its path to screen."
+        )
     loaded = _load(
         path,
+        data,
         {"missing": missing, "keep_codes": keep_codes},
         transpose=transpose,
         names_from=names_from,
@@ -112,12 +120,13 @@ def as_table(
     keys: Names | None = None,
     keep_codes: bool = False,
     aside: Names = (),
+    layer: str | None = None,
 ) -> Table:
-    """Convert a frame, a dict of columns, a two-dimensional array or a path, ready for screening.
+    """Convert a frame, a dict of columns, a dense or sparse array, AnnData or a path, ready for screening.
 
     Parameters
     ----------
-    source : frame, dict, array or path
+    source : frame, dict, array, AnnData or path
     keep : names
         Columns that must be there, whatever the other options say.
     columns, exclude : names or patterns, optional
@@ -132,13 +141,21 @@ def as_table(
         Keep numbers such as -999 and 99 even where they look like codes for missing.
     aside : names
         Columns that must be in the context, unless they are scored.
+    layer : str, optional
+        Of AnnData, the matrix to use in place of X.
     """
     choices: dict[str, Any] = {"keep": keep, "columns": columns, "exclude": exclude, "types": types}
     choices |= {"missing": missing, "keys": keys, "keep_codes": keep_codes, "aside": aside}
     if isinstance(source, str | os.PathLike):
-        return load_table(source, **choices)
-    table = indexed(convert_table(source), source)
-    choice = choose(table.names + [name for name, _ in table.skipped], **choices)
+        return load_table(source, layer=layer, **choices)
+    if is_anndata(source):
+        return _chosen(*Annotated.of(source, layer).as_table(), choices)
+    refuse_layer(layer)
+    return _chosen(indexed(convert_table(source), source), [], choices)
+
+
+def _chosen(table: Table, annotations: list[str], choices: dict[str, Any]) -> Table:
+    choice = choose(table.names + [name for name, _ in table.skipped], annotations=annotations, **choices)
     return refine(table, choice, Conventions(), read_text=True)
 
 
@@ -153,15 +170,18 @@ def load_table(
     keys: Names | None = None,
     keep_codes: bool = False,
     aside: Names = (),
+    layer: str | None = None,
     **reading: Any,
 ) -> Table:
     """Read a file as `read_table` does and choose its columns as `as_table` does, keeping every note."""
     choices: dict[str, Any] = {"keep": keep, "columns": columns, "exclude": exclude, "types": types}
-    loaded = _load(
-        path,
-        choices | {"missing": missing, "keys": keys, "keep_codes": keep_codes, "aside": aside},
-        **reading,
-    )
+    choices |= {"missing": missing, "keys": keys, "keep_codes": keep_codes, "aside": aside}
+    if isinstance(data := _opened(path), Path) or data.startswith(SIGNATURE):
+        for name in (name for name, value in reading.items() if value is not None and value is not False):
+            raise InputError(reading_option(name), " does not apply to an .h5ad file. Leave it out.")
+        return _chosen(*read_h5ad(data, layer).as_table(), choices)
+    refuse_layer(layer)
+    loaded = _load(path, data, choices, **reading)
     table = convert_table(loaded.frame)
     table = replace(table, notes=(*loaded.notes, *table.notes))
     # Codes are gone already, on the evidence of all the file's columns.
@@ -169,12 +189,16 @@ def load_table(
     return refine(table, choice, loaded.conventions or Conventions(), read_text=loaded.conventions is None)
 
 
-def _load(path: str | os.PathLike[str], choices: dict[str, Any], **reading: Any) -> "Loaded":
+def _opened(path: str | os.PathLike[str]) -> Path | bytes:
+    """The file's bytes, or the path of an HDF5 file, of which only a part will be read."""
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"Expected the path of a file, not {type(path).__name__}.")
     refuse_if_polars_would_hang()
     let_ctrl_c_end_waits()
-    data = read_bytes(path)
+    return Path(path).expanduser() if is_hdf5_file(path) else read_bytes(path)
+
+
+def _load(path: str | os.PathLike[str], data: bytes, choices: dict[str, Any], **reading: Any) -> "Loaded":
     from gsquared.io.loading import Reading, load
 
     return load(data, Reading(path, **reading), choices)

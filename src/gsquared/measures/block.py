@@ -11,6 +11,7 @@ from gsquared.numerics.bits import packed
 from gsquared.numerics.lazy import lazy
 from gsquared.numerics.scores import NormalScores, normal_scores
 from gsquared.numerics.sorting import Sorted, Ties, sort_columns, tie_patterns, unsorted
+from gsquared.tables.storage import SparseColumns, Values, check_dense, spans_of, take_rows, with_gaps
 
 
 class Pairs(NamedTuple):
@@ -42,11 +43,17 @@ class Pairs(NamedTuple):
     def turned(self, which: Flags) -> "Pairs":
         return Pairs(np.where(which, self.y, self.x), np.where(which, self.x, self.y))
 
+    def renumbered(self) -> tuple[Ints, "Pairs"]:
+        """The variables that are used, and the pairs as places among those."""
+        used, places = np.unique(np.concatenate(self), return_inverse=True)
+        return used, Pairs(*places.reshape(2, -1))
+
     def interleaved(self) -> Ints:
         return np.stack(self, axis=1).ravel()
 
 
 THE_PAIR = Pairs.consecutive(1)
+_BYTES_WHEN_SORTED = 20  # for each value
 
 
 @dataclass(eq=False)
@@ -71,9 +78,25 @@ class Block:
     def of_sorted(cls, columns: Sorted, categorical: Flags) -> "Block":
         return cls(unsorted(columns), np.arange(len(categorical) + 1), categorical, columns)
 
+    @staticmethod
+    def holding(values: Values, starts: Ints, categorical: Flags) -> "Block":
+        """A sparse block if the values are."""
+        if isinstance(values, SparseColumns):
+            return SparseBlock(values, starts, categorical)
+        return Block(values, starts, categorical)
+
+    @property
+    def stored(self) -> Values:
+        """The values as they are held. Indexing this makes no other column of a sparse block dense."""
+        return self.values
+
     @property
     def n_rows(self) -> int:
         return self.values.shape[1]
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.categorical)
 
     @property
     def size(self) -> int:
@@ -89,7 +112,7 @@ class Block:
 
     @property
     def has_sets(self) -> bool:
-        return self.size != len(self.values)
+        return self.size != len(self.categorical)
 
     @property
     def sorted(self) -> Sorted:
@@ -123,7 +146,7 @@ class Block:
 
     def variable(self, index: int) -> Floats:
         """One variable's values, as (its columns, rows)."""
-        return self.values[self.starts[index] : self.starts[index + 1]]
+        return self.stored[self.starts[index] : self.starts[index + 1]]
 
     def columns_of(self, variables: Ints) -> tuple[Ints, Ints]:
         """The columns of these variables end to end, and where each variable starts among them."""
@@ -133,16 +156,75 @@ class Block:
         starts = np.concatenate([[0], widths.cumsum()])
         return np.repeat(self.starts[variables] - starts[:-1], widths) + np.arange(starts[-1]), starts
 
+    def part(self, columns: slice) -> "Block":
+        """These columns as variables of their own, to be read only."""
+        values, (order, ordered) = self.values[columns], self.sorted
+        return Block(
+            values,
+            np.arange(len(values) + 1),
+            self.categorical[columns],
+            Sorted(order[columns], ordered[columns]),
+        )
+
+    def on_rows(self, rows: Ints) -> "Block":
+        return Block.holding(take_rows(self.stored, rows), self.starts, self.categorical)
+
     def take(self, variables: Ints) -> "Block":
         columns, starts = self.columns_of(variables)
         known = self.known_order and Sorted(self.known_order.order[columns], self.known_order.values[columns])
-        return Block(self.values[columns], starts, self.categorical[columns], known)
+        return Block(self.stored[columns], starts, self.categorical[columns], known)
 
     def narrowed_to(self, pairs: Pairs) -> tuple["Block", Pairs]:
         """Only the variables that these pairs use, and the pairs renumbered to match."""
         used = np.zeros(self.size, np.bool_)
         used[pairs.x] = used[pairs.y] = True
-        if used.all():
+        if used.all() and not isinstance(self, SparseBlock):
             return self, pairs
         renumbered = used.cumsum() - 1
         return self.take(used.nonzero()[0]), Pairs(renumbered[pairs.x], renumbered[pairs.y])
+
+
+class SparseBlock(Block):
+    """A sparse table's. What is taken from it is dense, and only that reaches a measure.
+
+    `values` and `sorted` make all of it dense, or refuse if that would not fit in memory.
+    """
+
+    def __init__(self, stored: SparseColumns, starts: Ints, categorical: Flags) -> None:
+        self._stored, self.starts, self.categorical = stored, starts, categorical
+
+    @property
+    def stored(self) -> SparseColumns:
+        return self._stored
+
+    @property
+    def n_rows(self) -> int:
+        return self._stored.shape[1]
+
+    @lazy
+    def values(self) -> Floats:
+        return np.asarray(self._stored)
+
+    @property
+    def sorted(self) -> Sorted:
+        if self.known_order is None:
+            check_dense(*self._stored.shape, _BYTES_WHEN_SORTED)
+        return super().sorted
+
+    @lazy
+    def ties(self) -> Ties:
+        parts = [self.part(span).ties for span in spans_of(self._stored)]
+        return Ties(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @lazy
+    def present(self) -> Ints | None:
+        if not len(gappy := with_gaps(self._stored)):
+            return None
+        present = packed(np.ones((1, self.n_rows), np.bool_)).repeat(self.n_columns, axis=0)
+        for column in gappy.tolist():
+            present[column] = packed(~np.isnan(self._stored[column])[None])[0]
+        return np.bitwise_and.reduceat(present, self.starts[:-1]) if self.has_sets else present
+
+    def part(self, columns: slice) -> Block:
+        values = self._stored[columns]
+        return Block(values, np.arange(len(values) + 1), self.categorical[columns])

@@ -26,6 +26,7 @@ def gallery(
     against: Any = None,
     types: Types | None = None,
     missing: Missing | None = None,
+    layer: str | None = None,
     ax: Any = None,
     **options: Any,
 ) -> list[Axes]:
@@ -33,12 +34,12 @@ def gallery(
 
     Parameters
     ----------
-    table : frame, dict of columns, two-dimensional array or path
+    table : frame, dict of columns, two-dimensional array, sparse matrix, AnnData or path
     pairs : frame, or list of (x, y) names
         The result of `screen`, filtered and sorted as you like.
     top : int
         How many to draw, up to 100.
-    against, types, missing : optional
+    against, types, missing, layer : optional
         As given to `screen`. For a target that was given by its values, `against={name: values}`.
     ax : sequence of matplotlib.axes.Axes, optional
         One for each pair.
@@ -54,7 +55,9 @@ def gallery(
     if not 0 < len(chosen) <= _MOST_PANELS:
         raise ValueError(f"A gallery takes 1 to {_MOST_PANELS} scored pairs, and there are {len(chosen)}.")
     xs, ys = [x for x, _, _ in chosen], [y for _, y, _ in chosen]
-    first = second = as_table(table, keep=xs + ys * (against is None), types=types, missing=missing)
+    first = second = as_table(
+        table, keep=xs + ys * (against is None), types=types, missing=missing, layer=layer
+    )
     if against is not None:
         second = as_table(against, keep=ys, missing=None if isinstance(missing, dict) else missing)
     measure = G2(**options)

@@ -48,7 +48,7 @@ def report(
 
     Parameters
     ----------
-    table : frame, dict of columns, two-dimensional array or path
+    table : frame, dict of columns, two-dimensional array, sparse matrix, AnnData or path
     path : path
         The file to write, ending in .html.
     target : name or column, optional

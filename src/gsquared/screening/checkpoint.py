@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from dataclasses import MISSING, fields, is_dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from gsquared.screening.scoring import Job, score_pairs
 from gsquared.screening.selection import TileFilter
 from gsquared.screening.store import Store, tile_path
 from gsquared.screening.tiles import Tiling
+from gsquared.tables.storage import spans_of
 
 FORMAT = 2
 MANIFEST = "gsquared-checkpoint.json"
@@ -82,8 +84,9 @@ def _sha256(text: str) -> str:
 
 def _data_digest(dataset: Dataset) -> str:
     block = dataset.block
-    digest = hashlib.sha256(str(block.values.shape).encode())
-    for part in block.values, block.starts, block.categorical:
+    digest = hashlib.sha256(str(block.stored.shape).encode())
+    values = (block.stored[span] for span in spans_of(block.stored))
+    for part in chain(values, [block.starts, block.categorical]):
         digest.update(np.ascontiguousarray(part).data)
     return digest.hexdigest()
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gsquared.dataset.dataset import Dataset
-from gsquared.dataset.overlap import complete_batches
+from gsquared.dataset.overlap import complete_batches, complete_rows
 from gsquared.inference.conditional import ConditionalTest
 from gsquared.inference.options import NullOptions
 from gsquared.inference.pvalues import SCORE_TEST
@@ -62,8 +62,13 @@ def needs_permutations(dataset: Dataset, pairs: Pairs, testing: NullOptions) -> 
     if testing.n_resamples or testing.block_size:
         return np.ones(pairs.size, np.bool_)
     block = dataset.block
-    sparse = block.ties.largest > _SPARSE_SHARE * np.count_nonzero(block.values == block.values, axis=1)
-    return sparse[pairs.x] | sparse[pairs.y]
+    rows = (
+        block.n_rows if block.present is None else complete_rows(block, Pairs(side, side)) for side in pairs
+    )
+    x_sparse, y_sparse = (
+        block.ties.largest[side] > _SPARSE_SHARE * own for side, own in zip(pairs, rows, strict=True)
+    )
+    return x_sparse | y_sparse
 
 
 def score_given(
@@ -86,9 +91,9 @@ def score_given(
     )
     for number, overlap in enumerate(overlaps):
         own = overlap_of.ravel() == number
-        used, renumbered = np.unique(np.concatenate(pairs.take(own)), return_inverse=True)
+        used, renumbered = pairs.take(own).renumbered()
         part = dataset.take(used).on_rows(unpacked(overlap, dataset.n_rows))
-        _fill(measure, part, scores, positions[own], Pairs(*renumbered.reshape(2, -1)), tested)
+        _fill(measure, part, scores, positions[own], renumbered, tested)
 
 
 def _fill(
@@ -120,7 +125,7 @@ def predictor_and_residual(measure: Measure, dataset: Dataset, scores: PairScore
     pairs, lags = scores.pairs.turned(backward), np.where(backward, -scores.lag, scores.lag)
     values, categorical = np.empty((2 * pairs.size, dataset.n_rows)), np.zeros(2 * pairs.size, np.bool_)
     columns = Pairs(*(dataset.block.starts[side] for side in pairs))
-    values[0::2], categorical[0::2] = dataset.block.values[columns.x], dataset.block.categorical[columns.x]
+    values[0::2], categorical[0::2] = dataset.block.stored[columns.x], dataset.block.categorical[columns.x]
     values[1::2] = ConditionalTest.of(dataset, measure.feature_set).partial_residuals(columns, lags)
     return Block(values, np.arange(len(values) + 1), categorical)
 

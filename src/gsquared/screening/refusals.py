@@ -7,7 +7,7 @@ from gsquared.messages import InputError, Option, Part
 
 
 def check_rows(measure: Measure, block: Block) -> None:
-    rows, columns = block.n_rows, len(block.values)
+    rows, columns = block.n_rows, block.n_columns
     if rows < measure.min_rows:
         remedy: tuple[Part, ...] = ()
         if columns >= measure.min_rows:

@@ -10,7 +10,7 @@ import numpy as np
 from gsquared.dataset.dataset import Dataset
 from gsquared.dataset.tile import Tile
 from gsquared.inference.budget import PermutationBudget
-from gsquared.measures.block import Block, Pairs
+from gsquared.measures.block import Block, Pairs, SparseBlock
 from gsquared.measures.options import require_count
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Floats, Rows
@@ -82,6 +82,7 @@ class Runner:
         if (
             not (job.measure.sorts or job.testing or not dataset.design.independent)
             or block.known_order is not None
+            or isinstance(block, SparseBlock)
         ):
             return
         if not how_many_fit(_BYTES_TO_SORT * block.values.size, 1):

@@ -21,6 +21,7 @@ _REGROUPED_PAIRS = 250_000
 _MOST_PAIRS = 256 * 256
 _ELEMENTS = 32_000_000  # in a tile's copy of its variables
 _BYTES_PER_VALUE, _LEAST_SORTED_BYTES = 50, 32  # of that copy, once prepared: usually, and at the least
+_UNSORTED_BYTES = 8
 _WIDE_ENOUGH = 16  # to share the work of preparing each variable, and to fill the vector lanes
 
 
@@ -36,7 +37,7 @@ class Tiling:
         tiling = cls._fastest(whole, measure, block)
         while tiling.height * tiling.width > 1 and not how_many_fit(tiling.bytes_each(block), 1):
             tiling = cls(whole, -(-tiling.height // 2), -(-tiling.width // 2))
-        least = tiling._values_each(block) * (_LEAST_SORTED_BYTES if measure.sorts else block.values.itemsize)
+        least = tiling._values_each(block) * (_LEAST_SORTED_BYTES if measure.sorts else _UNSORTED_BYTES)
         check_memory(least, f"Scoring {block.n_rows:,} rows", "Use a sample of the rows.")
         return tiling
 
@@ -44,7 +45,7 @@ class Tiling:
         return _BYTES_PER_VALUE * self._values_each(block)
 
     def _values_each(self, block: Block) -> int:
-        return min((self.height + self.width) * block.widest, len(block.values)) * block.n_rows
+        return min((self.height + self.width) * block.widest, block.n_columns) * block.n_rows
 
     @classmethod
     def _fastest(cls, whole: Tile, measure: Measure, block: Block) -> "Tiling":
@@ -52,7 +53,7 @@ class Tiling:
         duration = min(max(whole.size * cost / _TILES, _SHORTEST_NANOSECONDS), _LONGEST_NANOSECONDS)
         narrowest = min(_WIDE_ENOUGH, max(len(whole.xs), len(whole.ys)) // 4)
         pairs = min(max(duration / cost, narrowest**2 if whole.xs == whole.ys else narrowest, 1), _MOST_PAIRS)
-        longest = max(int(_ELEMENTS * block.size / max(2 * block.values.size, 1)), 2)
+        longest = max(int(_ELEMENTS * block.size / max(2 * block.n_columns * block.n_rows, 1)), 2)
         side = math.isqrt(int(pairs))
         if whole.xs == whole.ys:
             side = _even(len(whole.xs), min(side, longest))

@@ -1,6 +1,6 @@
 """Which columns the user asked for, and what they said about them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,7 +44,9 @@ def choose(
     keys: Names | None = None,
     keep_codes: bool = False,
     aside: Names = (),
+    annotations: Collection[str] = (),
 ) -> Choice:
+    """`annotations` are wanted only if `keep` asks for them, or `columns` does by their exact names."""
     known = frozenset(names)
 
     def split(patterns: Any) -> list[Any]:
@@ -66,7 +68,7 @@ def choose(
     kept = set(expand(keep))
     held = known.intersection(map(str, split(keys))) - kept
     wanted = (known if columns is None else frozenset(expand(columns))).difference(
-        expand(exclude), held
+        expand(exclude), held, set(annotations) - exact(columns)
     ) | kept
     kinds = {name: _kind(kind) for pattern, kind in (types or {}).items() for name in expand([pattern])}
     codes: dict[str, tuple[str, ...]] = {}

@@ -13,6 +13,7 @@ from gsquared.messages import InputError, Note, Option, Topic
 from gsquared.tables.choice import Choice
 from gsquared.tables.identifiers import names_an_id, words
 from gsquared.tables.names import listing
+from gsquared.tables.storage import extremes
 from gsquared.tables.table import Kind, Table
 
 Floats = NDArray[np.float64]
@@ -85,12 +86,12 @@ def ends_in_a_code(values: Floats) -> bool:
 
 def drop_codes(table: Table, choice: Choice | None = None) -> Table:
     """Make the codes missing, in place. With no `choice`, the columns are a part of some unseen table."""
-    low, high = np.fmin.reduce(table.values, axis=1), np.fmax.reduce(table.values, axis=1)
     numeric = [column.kind is Kind.NUMBER and not column.offset for column in table.columns]
-    rows = {table.columns[i].name: table.values[i] for i in may_hold_codes(low, high) if numeric[i]}
-    found, notes = find_codes(rows.items(), sum(numeric), choice)
+    suspects = {table.columns[i].name: i for i in may_hold_codes(*extremes(table.values)) if numeric[i]}
+    found, notes = find_codes(((name, table.values[i]) for name, i in suspects.items()), sum(numeric), choice)
     for name, codes in found.items():
-        rows[name][np.isin(rows[name], codes)] = np.nan
+        values = table.values[suspects[name]]
+        table.values[suspects[name]] = np.where(np.isin(values, codes), np.nan, values)
     return replace(table, notes=(*table.notes, *notes)) if notes else table
 
 

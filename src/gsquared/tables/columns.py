@@ -11,7 +11,15 @@ from gsquared.tables.choice import Choice, choose
 from gsquared.tables.codes import drop_codes, ends_in_a_code
 from gsquared.tables.context import context_of, with_index
 from gsquared.tables.conventions import Conventions
-from gsquared.tables.frames import convert_column, convert_table, is_frame, is_from, is_series, to_array
+from gsquared.tables.frames import (
+    convert_column,
+    convert_table,
+    is_frame,
+    is_from,
+    is_series,
+    is_sparse,
+    to_array,
+)
 from gsquared.tables.retyping import retype
 from gsquared.tables.skipping import check_levels, review
 from gsquared.tables.table import Column, Table
@@ -39,7 +47,9 @@ def as_variable(data: Any, name: str, *, copy: bool = True, keep_codes: bool = F
         table = _one_column(data, name if own_name is None or not str(own_name) else str(own_name))
     elif is_frame(data):
         table = convert_table(data, name)
-    elif (array := to_array(data, name)).ndim == 1 and not array.dtype.names:
+    elif (
+        array := data if is_sparse(data) and data.ndim == 2 else to_array(data, name)
+    ).ndim == 1 and not array.dtype.names:
         table = _one_column(array, name)
     else:
         table = convert_table(array, name)

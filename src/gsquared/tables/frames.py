@@ -18,6 +18,7 @@ from gsquared.tables.arrays import (
 )
 from gsquared.tables.limits import check_shape
 from gsquared.tables.names import unique_names
+from gsquared.tables.storage import SparseColumns
 from gsquared.tables.table import Column, Kind, Table
 
 
@@ -34,6 +35,14 @@ def is_series(data: object) -> bool:
         or is_from(data, "polars", "Series")
         or is_from(data, "pyarrow", "Array", "ChunkedArray")
     )
+
+
+def is_sparse(data: object) -> bool:
+    return is_from(data, "scipy.sparse", "spmatrix", "sparray")
+
+
+def is_anndata(data: object) -> bool:
+    return is_from(data, "anndata", "AnnData")
 
 
 def is_frame(data: object) -> bool:
@@ -78,7 +87,11 @@ def convert_column(data: Any, name: str) -> Converted:
 
 def convert_table(source: Any, name: str = "the table") -> Table:
     """Convert every column. Those that cannot be used are listed as skipped."""
+    if is_sparse(source) and source.ndim == 2:
+        return _convert_sparse(source)
     if is_from(source, "pandas", "DataFrame"):
+        if 2 * sum(is_from(dtype, "pandas", "SparseDtype") for dtype in source.dtypes) > source.shape[1]:
+            return _assemble(list(source.columns), len(source), lambda i: source.iloc[:, i], sparse=True)
         plain = [i for i, dtype in enumerate(source.dtypes) if _is_plain(dtype)]
         block = source.iloc[:, plain].to_numpy(np.float64)
         return _assemble(list(source.columns), len(source), lambda i: source.iloc[:, i], plain, block)
@@ -104,6 +117,14 @@ def convert_table(source: Any, name: str = "the table") -> Table:
 
 def _is_plain(dtype: object) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "fiu"
+
+
+def _convert_sparse(matrix: Any) -> Table:
+    check_shape(*matrix.shape, dense=False)
+    if matrix.dtype.kind not in "fiub":
+        raise TypeError(f"The sparse matrix holds values of type {matrix.dtype}. Pass numbers or booleans.")
+    kind = Kind.BOOLEAN if matrix.dtype.kind == "b" else Kind.NUMBER
+    return Table(tuple(Column(str(i), kind) for i in range(matrix.shape[1])), SparseColumns.of_matrix(matrix))
 
 
 def _convert_mapping(source: Mapping[Any, Any]) -> Table:
@@ -139,11 +160,13 @@ def _assemble(
     column_at: Callable[[int], Any],
     plain: list[int] | None = None,
     block: NDArray[Any] | None = None,
+    *,
+    sparse: bool = False,
 ) -> Table:
     """Copy the plainly numeric columns as one `block` of rows by columns, and convert the rest one by one."""
-    check_shape(rows, len(given))
+    check_shape(rows, len(given), dense=not sparse)
     names, notes = unique_names(given)
-    values = np.empty((len(names), rows))
+    values: Any = SparseColumns.zeros(len(names), rows) if sparse else np.empty((len(names), rows))
     pending = np.ones(len(names), bool)
     if plain and block is not None and rows:
         values[plain if len(plain) < len(names) else slice(None)] = block.T

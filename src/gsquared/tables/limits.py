@@ -31,11 +31,11 @@ def how_many_fit(bytes_each: int, wanted: int) -> int:
     return min(available_memory() // (2 * bytes_each), wanted)
 
 
-def check_shape(rows: int, columns: int) -> None:
+def check_shape(rows: int, columns: int, *, dense: bool = True) -> None:
     for count, limit, what in (rows, MAX_ROWS, "rows"), (columns, MAX_COLUMNS, "columns"):
         if count > limit:
             raise ValueError(f"The table has {count:,} {what}, and the limit is {limit:,}. Use a part of it.")
-    if 8 * rows * columns > _ALWAYS_FITS:
+    if dense and 8 * rows * columns > _ALWAYS_FITS:
         check_memory(8 * rows * columns, f"A table of {rows:,} rows and {columns:,} columns")
 
 

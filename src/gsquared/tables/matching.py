@@ -1,6 +1,6 @@
 """Which rows of two tables belong together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -77,7 +77,8 @@ def match_rows(
     if key is not None:
         return _join(key, names, many_to_one, chosen=on is not None)
     if first.rows != second.rows:
-        shared = [name for name in _by_name(first) if name in _by_name(second)]
+        theirs = set(_by_name(second))
+        shared = [name for name in _by_name(first) if name in theirs]
         example = "index" if first.index is not None and second.index is not None else "COLUMN"
         raise InputError(
             f"Cannot pair the rows by position: {first_name} has {first.rows:,} rows and {second_name} has "
@@ -201,18 +202,33 @@ def _is_text_id(converted: Converted) -> bool:
     return 3 * len(converted[0].labels) > 2 * len(converted[1])
 
 
-def _by_name(table: Table, *, every: bool = False) -> dict[str, Converted]:
+@dataclass(frozen=True)
+class _ColumnsByName(Mapping[str, Converted]):
+    """Values are fetched when they are wanted, since a sparse table's are then made dense."""
+
+    places: dict[str, tuple[Table, int]]
+
+    def __getitem__(self, name: str) -> Converted:
+        table, position = self.places[name]
+        return table.columns[position], table.values[position]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.places)
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+
+def _by_name(table: Table, *, every: bool = False) -> Mapping[str, Converted]:
     """The context, and the scored columns that might be keys. A table's only column is its data."""
     found = {}
     if table.context is not None:
-        found = {
-            one.name: (one, row) for one, row in zip(table.context.columns, table.context.values, strict=True)
-        }
+        found = {name: (table.context, i) for i, name in enumerate(table.context.names)}
     if every or len(table.columns) > 1:
         head = table.values[:, :20]
         for i in range(len(head)) if every else np.flatnonzero(~(head > np.floor(head)).any(axis=1)).tolist():
-            found[table.columns[i].name] = table.columns[i], table.values[i]
-    return found
+            found[table.columns[i].name] = table, i
+    return _ColumnsByName(found)
 
 
 def _index_pairs(first: Table, second: Table) -> list[_Pair]:

@@ -8,11 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from gsquared.messages import Note, Topic
+from gsquared.numerics.arrays import Flags
 from gsquared.tables.choice import Choice
 from gsquared.tables.conventions import WordsLeftOut
 from gsquared.tables.identifiers import distinct_steps, names_a_time, role_of
 from gsquared.tables.limits import MAX_LEVELS
 from gsquared.tables.names import listing
+from gsquared.tables.storage import extremes, nonzero_counts
 from gsquared.tables.table import Column, Kind, Role, Table
 
 # No remark is needed when these go up in ones.
@@ -24,7 +26,7 @@ def review(table: Table, choice: Choice) -> tuple[Table, list[int]]:
     """Keep the wanted columns that are worth scoring. Also return where the others with any content are."""
     if not table.rows:
         raise ValueError("The table has no rows.")
-    low, high = np.fmin.reduce(table.values, axis=1), np.fmax.reduce(table.values, axis=1)
+    low, high = extremes(table.values)
     with np.errstate(invalid="ignore", over="ignore"):
         could_count = (high - low >= 0.9 * table.rows - 1) & (low == np.floor(low)) & (high == np.floor(high))
         from_start = ((low == 0) | (low == 1)) & (high - low == table.rows - 1) & (table.rows >= 10)
@@ -54,6 +56,12 @@ def review(table: Table, choice: Choice) -> tuple[Table, list[int]]:
         text = f"Kept {listing(counting)}, whose values go up in ones. Exclude any that only count rows."
         notes.append(Note(Topic.GUESSED, text))
     return replace(table, skipped=(*table.skipped, *skipped), notes=(*table.notes, *notes)), others
+
+
+def is_rare(table: Table, least: int) -> Flags:
+    """Which columns of numbers or booleans have fewer than this many rows that are not zero."""
+    counted = [column.kind in (Kind.NUMBER, Kind.BOOLEAN) and not column.offset for column in table.columns]
+    return (nonzero_counts(table.values) < least) & np.array(counted, np.bool_)
 
 
 def check_levels(column: Column) -> None:
@@ -94,12 +102,12 @@ def _lookalike_labels(columns: tuple[Column, ...]) -> list[Note]:
 def _telling_words(table: Table) -> list[Note]:
     """A word such as "Undetermined" may be the finding, which no pair shows once the word is missing."""
     worded = {note.column for note in table.notes if isinstance(note, WordsLeftOut)}
-    values, notes = table.values[:, :: table.rows // _ROWS_COMPARED + 1], []
+    rows, notes = slice(None, None, table.rows // _ROWS_COMPARED + 1), []
     for i in [i for i, name in enumerate(table.names) if name in worded] if worded else ():
-        missing = np.isnan(values[i])
+        missing = np.isnan(table.values[i, rows])
         shares = [
             _share_explained(missing, other, column.kind is Kind.CATEGORY)
-            for column, other in zip(table.columns[:_COLUMNS_COMPARED], values, strict=False)
+            for column, other in zip(table.columns, table.values[:_COLUMNS_COMPARED, rows], strict=False)
         ]
         if max(shares) >= 0.2:
             name, other = table.columns[i].name, table.columns[int(np.argmax(shares))].name

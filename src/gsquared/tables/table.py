@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gsquared.messages import Note
+from gsquared.tables.storage import Values, take_columns, take_rows
 
 
 class Kind(StrEnum):
@@ -49,7 +50,7 @@ class Table:
 
     columns: tuple[Column, ...]
     # Shape (columns, rows), C-contiguous, writable and never the caller's own array. NaN is missing.
-    values: NDArray[np.float64]
+    values: Values
     # (name, reason) for each column of the input that was left out.
     skipped: tuple[tuple[str, str], ...] = field(default=(), kw_only=True)
     # What was guessed or noticed on the way in.
@@ -69,7 +70,7 @@ class Table:
 
     def take(self, indices: Sequence[int]) -> "Table":
         return replace(
-            self, columns=tuple(self.columns[i] for i in indices), values=self.values[list(indices)]
+            self, columns=tuple(self.columns[i] for i in indices), values=take_columns(self.values, indices)
         )
 
     def take_rows(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "Table":
@@ -77,7 +78,7 @@ class Table:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         return replace(
             self,
-            values=self.values.take(rows, axis=1),
+            values=take_rows(self.values, rows),
             context=None if self.context is None else self.context.take_rows(rows),
             index=None if self.index is None else self.index.take(rows),
         )
