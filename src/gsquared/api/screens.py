@@ -147,8 +147,8 @@ def screen(
     Returns
     -------
     frame
-        pandas for pandas or AnnData input, and Polars otherwise. Discoveries (q <= alpha) come first, strongest first.
-        Pairs that could not be scored come last, with the reason in `note`.
+        pandas for pandas or AnnData input, and Polars otherwise. Discoveries (q <= alpha) come first,
+        strongest first. Pairs that could not be scored come last, with the reason in `note`.
     """
     sources = Sources(table, target, against, groups, metadata, missingness)
     folder = None if checkpoint is None else check_folder(checkpoint, "checkpoint")
@@ -203,8 +203,8 @@ def matrix(
     Returns
     -------
     frame
-        pandas for pandas or AnnData input, and Polars otherwise, with the rows in the order of the named columns.
-        The row is x and the column is y. A pair that could not be scored is NaN.
+        pandas for pandas or AnnData input, and Polars otherwise, with the rows in the order of the
+        named columns. The row is x and the column is y. A pair that could not be scored is NaN.
     """
     chosen = get_measure(measure, **options)
     _check_lazy(table)

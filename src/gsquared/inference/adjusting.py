@@ -6,11 +6,12 @@ import numpy as np
 
 from gsquared.dataset.dataset import Dataset
 from gsquared.dataset.diagnosis import Structure
+from gsquared.inference.recent import RecentColumns
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import FeatureSet
-from gsquared.numerics.arrays import Floats, Ints
+from gsquared.numerics.arrays import Flags, Floats, Ints
 from gsquared.numerics.lazy import lazy
-from gsquared.score_tests.adjusted import AdjustedColumns
+from gsquared.score_tests.adjusted import AdjustedColumn, AdjustedColumns
 from gsquared.score_tests.comparisons import Comparison
 from gsquared.score_tests.covariates import Covariates
 from gsquared.score_tests.features import (
@@ -20,17 +21,24 @@ from gsquared.score_tests.features import (
     use_steadiest_scale,
     use_values_if_normal,
 )
+from gsquared.tables.limits import bytes_to_spare
 
-_MOST_BYTES_HELD = 1.5e9
+_MOST_BYTES_HELD = 1_500_000_000
+_SHARED_FROM = 20_000  # rows, from which idle threads help to adjust columns
+_MOST_BYTES_A_VALUE = 200  # adjusted for all of its comparisons
 _DISCRETE_SHARE = 0.1  # of the rows, that one value holds
 
 
 class Adjuster:
-    """It keeps the adjusted columns for later tiles, if all of them fit in memory."""
+    """It keeps the adjusted columns for later tiles, as many as there is room for."""
 
     def __init__(self, dataset: Dataset, feature_set: FeatureSet) -> None:
         self._dataset, self._feature_set = dataset, feature_set
-        self._held: dict[Comparison, AdjustedColumns] = {}
+        self._n_features = N_FEATURES if feature_set == "curves" else 1
+        self.room = bytes_to_spare(
+            _MOST_BYTES_HELD, _MOST_BYTES_A_VALUE * dataset.block.n_columns * dataset.n_rows
+        )
+        self._recent = RecentColumns(self.room)
 
     @classmethod
     def of(cls, dataset: Dataset, feature_set: FeatureSet) -> "Adjuster":
@@ -43,56 +51,60 @@ class Adjuster:
 
     def columns(self, comparison: Comparison, pairs: Pairs) -> tuple[AdjustedColumns, Pairs]:
         """These pairs' columns, adjusted, and the pairs as they are numbered there."""
-        n_columns, n_features = (
-            len(self._dataset.block.values),
-            N_FEATURES if self._feature_set == "curves" else 1,
+        (used, pairs), terms = pairs.renumbered(), comparison.terms(self._n_features)
+
+        def adjusted(column: int) -> AdjustedColumn:
+            return AdjustedColumn.of(self._features(comparison.serial, column), comparison, terms)
+
+        found = self._recent.get(
+            comparison, used.tolist(), adjusted, share=self._dataset.n_rows >= _SHARED_FROM
         )
-        source = partial(self._features, comparison.serial)
-        if AdjustedColumns.bytes_for(comparison, n_columns, n_features) <= _MOST_BYTES_HELD:
-            if comparison not in self._held:
-                self._held.setdefault(comparison, AdjustedColumns(comparison, source, n_columns, n_features))
-            columns = self._held[comparison]
-        else:
-            used, renumbered = np.unique(np.concatenate(pairs), return_inverse=True)
-            columns = AdjustedColumns(comparison, lambda at: source(used[at]), len(used), n_features)
-            pairs = Pairs(*renumbered.reshape(2, -1))
-        columns.adjust(pairs)
-        return columns, pairs
+        return AdjustedColumns(found, comparison, terms), pairs
+
+    def bytes_each(self, comparison: Comparison) -> Ints:
+        """The most that each column takes once adjusted."""
+        block, (n_guards, guard_length) = self._dataset.block, comparison.guard_shape
+        curves = np.minimum(block.ties.distinct - 1, self._n_features).astype(np.int64)
+        live = comparison.most_live(curves, _is_discrete(block, block.n_rows))
+        return 4 * live * (comparison.layout.length + n_guards * guard_length)
 
     def log_evidence(self, comparison: Comparison, pairs: Pairs) -> Floats:
         """For pairs of variables, as (pairs, lags)."""
         crossed, firsts = column_pairs(self._dataset.block, pairs)
         columns, crossed = self.columns(comparison, crossed)
-        return mean_over_columns(columns.log_evidence(crossed), firsts)
+        return mean_over_columns(columns.evidence(crossed).log_evidence, firsts)
 
     def unadjusted(self, column: int) -> Features:
-        block = self._dataset.block
-        features = block_features(block, column, self._feature_set)
+        return self._unadjusted(self._dataset.block.part(slice(column, column + 1)))
+
+    def _unadjusted(self, own: Block) -> Features:
+        features = block_features(own, 0, self._feature_set)
         if (
             self.covariates
             and self._feature_set == "curves"
-            and not block.categorical[column]
+            and not own.categorical[0]
             and len(features.rows)
         ):
-            use_values_if_normal(features.values, block.values[column, features.rows])
+            use_values_if_normal(features.values, own.values[0, features.rows])
         return features
 
     def _features(self, serial: bool, column: int) -> Features:
-        block, features = self._dataset.block, self.unadjusted(column)
-        values = block.values[column, features.rows]
+        own = self._dataset.block.part(slice(column, column + 1))
+        features, categorical = self._unadjusted(own), bool(own.categorical[0])
+        values = own.values[0, features.rows]
         steps_matter = (
             serial and self._feature_set == "curves" and self._dataset.diagnosis.structure is Structure.SERIES
         )
-        if steps_matter and len(values) > 2 and not block.categorical[column]:
+        if steps_matter and len(values) > 2 and not categorical:
             use_steadiest_scale(features.values, values)
         if self.covariates is None or len(values) < 3:
             return features
-        features = self.covariates.regress(features, values, bool(block.categorical[column]))
-        return features._replace(
-            discrete=bool(
-                block.categorical[column] or block.ties.largest[column] > _DISCRETE_SHARE * len(values)
-            )
-        )
+        features = self.covariates.regress(features, values, categorical)
+        return features._replace(discrete=bool(_is_discrete(own, len(values))[0]))
+
+
+def _is_discrete(block: Block, n_rows: int) -> Flags:
+    return block.categorical | (block.ties.largest > _DISCRETE_SHARE * n_rows)
 
 
 def column_pairs(block: Block, pairs: Pairs) -> tuple[Pairs, Ints | None]:

@@ -10,11 +10,11 @@ from gsquared.inference.adjusting import Adjuster, column_pairs, mean_over_colum
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import FeatureSet, PartialFit
 from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
-from gsquared.score_tests.adjusted import AdjustedColumns
+from gsquared.score_tests.adjusted import AdjustedColumns, Evidence
 from gsquared.score_tests.conditional import Given
 from gsquared.score_tests.features import N_FEATURES
 from gsquared.score_tests.levels import level_effects
-from gsquared.score_tests.shares import Shares, shares
+from gsquared.score_tests.shares import Shares, mean_shares, shares
 from gsquared.score_tests.terms import as_pvalue
 
 _CAUTION = 1.15  # a mean of 1 / p is nearly a p-value, and this covers the rest
@@ -40,7 +40,7 @@ class ConditionalTest:
             if dataset.design.max_lag
             else (np.zeros(dataset.n_rows, np.int64), np.arange(dataset.n_rows))
         )
-        self._given = Given(
+        self.comparison = Given(
             subject,
             step,
             self._adjuster.covariates.modifiers,
@@ -56,13 +56,15 @@ class ConditionalTest:
         """Of two sets, the fit is that of their most strongly related columns."""
         crossed, firsts = column_pairs(self._block, pairs)
         lags = lags if firsts is None else lags.repeat(np.diff(firsts, append=crossed.size))
-        columns, local = self._adjuster.columns(self._given, crossed)
-        freedom, ways = columns.freedom(local), self._both_ways(columns, crossed, local, lags)
+        columns, local = self._adjuster.columns(self.comparison, crossed)
+        # The sums behind the evidence also give a discrete column's shares.
+        summed = columns.evidence(local) if tested or columns.discrete.any() else None
+        freedom, ways = columns.freedom(local), self._both_ways(columns, crossed, local, lags, summed)
         mean, spread = np.array([way.mean for way in ways]), np.array([way.spread for way in ways])
         spread *= ~columns.discrete[[local.y, local.x]]
         evidence = np.zeros(crossed.size)
-        if tested:
-            evidence = columns.log_evidence(local)[np.arange(crossed.size), lags + self._design.max_lag]
+        if tested and summed:
+            evidence = summed.log_evidence[np.arange(crossed.size), lags + self._design.max_lag]
         self._add_many_levels(columns, crossed, local, lags, freedom, mean, evidence)
         fit, determined = (
             PartialFit(ways[0].correlation, mean, spread),
@@ -80,7 +82,7 @@ class ConditionalTest:
                 freedom[best],
                 determined[:, best],
             )
-        caution = _CAUTION if self._given.curves or firsts is not None else 1
+        caution = _CAUTION if self.comparison.curves or firsts is not None else 1
         return Conditioned(
             fit, as_pvalue(np.nan_to_num(evidence), caution), freedom < _LEAST_FREEDOM, determined
         )
@@ -90,7 +92,7 @@ class ConditionalTest:
 
         It is in y's normal scores, or in its standard deviations for a correlation, and on x's rows.
         """
-        columns, local = self._adjuster.columns(self._given, pairs)
+        columns, local = self._adjuster.columns(self.comparison, pairs)
         slopes, n_rows = self._shares(columns, pairs, local, lags).slopes, self._block.n_rows
         found, features = np.full((pairs.size, n_rows), np.nan), {}
         for place, (x, own_x, own_y, lag) in enumerate(
@@ -99,30 +101,42 @@ class ConditionalTest:
             if x not in features:
                 features = {x: self._adjuster.unadjusted(x)}
             raw = features[x]
-            position = self._given.layout.position[raw.rows]
+            position = self.comparison.layout.position[raw.rows]
             y, adjusted = (
-                columns.values[own_y, 0, position + lag],
-                columns.values[own_x, :N_FEATURES][:, position],
+                columns[own_y].features(1, position + lag)[0],
+                columns[own_x].features(N_FEATURES, position),
             )
-            explained = np.einsum("ij,j->i", raw.values, columns.mixing[own_x] @ slopes[place])
+            explained = np.einsum("ij,j->i", raw.values, columns[own_x].mixing @ slopes[place])
             explained -= np.einsum("ji,j->i", adjusted, slopes[place, : len(adjusted)])
-            found[place, raw.rows] = np.where(y != 0, (y + explained) / columns.mixing[own_y, 0, 0], np.nan)
+            found[place, raw.rows] = np.where(y != 0, (y + explained) / columns[own_y].mixing[0, 0], np.nan)
         return found
 
     def _both_ways(
-        self, columns: AdjustedColumns, pairs: Pairs, local: Pairs, lags: Rows
-    ) -> tuple[Shares, Shares]:
-        forward = self._shares(columns, pairs, local, lags)
-        return forward, self._shares(
-            columns, pairs.swapped(), local.swapped(), -lags
-        ) if self._given.curves else forward
+        self, columns: AdjustedColumns, pairs: Pairs, local: Pairs, lags: Rows, summed: Evidence | None
+    ) -> list[Shares]:
+        if not self.comparison.curves:
+            return [self._shares(columns, pairs, local, lags)] * 2
+        n_rows, ways = self._block.n_rows, []
+        whole = (lags == 0) & (columns.shared_rows(local) == n_rows)
+        for side, way in enumerate([(pairs, local, lags), (pairs.swapped(), local.swapped(), -lags)]):
+            known = whole & columns.discrete[way[1].y] & ~self._block.categorical[way[0].y]
+            if summed is None or not known.any():
+                ways.append(self._shares(columns, *way))
+                continue
+            correlations = summed.totals[:, columns.terms.with_first(side)].astype(np.float64) / n_rows
+            ways.append(mean_shares(correlations, columns.freedom(local)))
+            if not known.all():
+                rest = self._shares(columns, way[0].take(~known), way[1].take(~known), way[2][~known])
+                for into, part in zip(ways[-1], rest, strict=True):
+                    into[~known] = part
+        return ways
 
     def _shares(self, columns: AdjustedColumns, pairs: Pairs, local: Pairs, lags: Rows) -> Shares:
-        responses = np.ones(len(columns.values), np.int64)
-        if self._given.curves and (classes := self._block.categorical[pairs.y]).any():
+        responses = np.ones(len(columns.discrete), np.int64)
+        if self.comparison.curves and (classes := self._block.categorical[pairs.y]).any():
             responses[local.y[classes]] = (_levels(self._block, pairs.y[classes]) - 1).clip(1, N_FEATURES)
-        span = self._given.layout.spans[0]
-        return shares(columns.values, span, local, lags.astype(np.int64), responses, columns.freedom(local))
+        span = self.comparison.layout.spans[0]
+        return shares(columns.adjusted, span, local, lags.astype(np.int64), responses, columns.freedom(local))
 
     def _add_many_levels(
         self,
@@ -135,13 +149,13 @@ class ConditionalTest:
         evidence: Floats,
     ) -> None:
         """A few features hold only part of such a category. Its levels' means hold the rest."""
-        block, position = self._block, self._given.layout.position
-        if not self._given.curves or not block.categorical.any():
+        block, position = self._block, self.comparison.layout.position
+        if not self.comparison.curves or not block.categorical.any():
             return
         for way, (xs, ys, own_ys) in enumerate([(*pairs, local.y), (*pairs.swapped(), local.x)]):
             for place in np.flatnonzero(_levels(block, xs) > N_FEATURES + 1).tolist():
                 count = N_FEATURES if block.categorical[ys[place]] else 1
-                residuals = columns.values[own_ys[place], :count][:, position + (1 - 2 * way) * lags[place]].T
+                residuals = columns[own_ys[place]].features(count, position + (1 - 2 * way) * lags[place]).T
                 if (rows := (residuals[:, 0] != 0) & ~np.isnan(codes := block.stored[xs[place]])).any():
                     level = codes[rows].astype(np.int64)
                     share, own = level_effects(level, residuals[rows].astype(np.float64), freedom[place])

@@ -18,7 +18,7 @@ from gsquared.measures.protocol import FeatureSet
 from gsquared.numerics.arrays import Flags, Floats, Ints
 from gsquared.numerics.groups import codes_of, edges_of
 from gsquared.numerics.lazy import lazy
-from gsquared.score_tests.adjusted import AdjustedColumns
+from gsquared.score_tests.adjusted import AdjustedColumn, AdjustedColumns
 from gsquared.score_tests.comparisons import Between, Comparison, Within
 from gsquared.score_tests.features import N_FEATURES, block_features
 from gsquared.score_tests.terms import as_pvalue, log_mean_exp
@@ -63,6 +63,11 @@ class RowCheck:
 
     def applies_to(self, pairs: Pairs) -> Flags:
         return np.logical_or.reduce([chosen for chosen, _ in self._plans(pairs)])
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        """Those of a pair that has no clock."""
+        return list(self._plans(Pairs.consecutive(0))[0][1])
 
     def _evidence_by_lag(self, pairs: Pairs) -> Iterator[tuple[Flags, Floats]]:
         max_lag = self._design.max_lag
@@ -159,10 +164,11 @@ class RowCheck:
 
 def tied_groups_pvalue(pair: Block, group: Ints, feature_set: FeatureSet) -> float:
     """The test of a complete pair whose rows come in groups that no column names."""
-    source = partial(block_features, pair, feature_set=feature_set)
-    columns = AdjustedColumns(Between(group), source, 2, N_FEATURES if feature_set == "curves" else 1)
-    columns.adjust(THE_PAIR)
-    return float(as_pvalue(np.nan_to_num(columns.log_evidence(THE_PAIR)), _CAUTION)[0, 0])
+    between = Between(group)
+    terms = between.terms(N_FEATURES if feature_set == "curves" else 1)
+    both = [AdjustedColumn.of(block_features(pair, side, feature_set), between, terms) for side in (0, 1)]
+    evidence = AdjustedColumns(both, between, terms).evidence(THE_PAIR).log_evidence
+    return float(as_pvalue(np.nan_to_num(evidence), _CAUTION)[0, 0])
 
 
 def _pooled(evidence: Floats, weights: Floats) -> Floats:

@@ -22,7 +22,7 @@ def read_columnar(data: bytes) -> pl.DataFrame:
         if not data.startswith(b"PAR1"):
             if has_pyarrow:
                 # Once pandas has taught PyArrow its types, they fail on what pd.cut wrote.
-                with suppress(TypeError):
+                with suppress(TypeError, *_FAULTS if b"pandas.interval" in data else ()):
                     return _with_pyarrow(data)
             return _with_polars(data)
         about = pl.read_parquet_metadata(data)

@@ -113,6 +113,18 @@ def load(typing: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def load_from(typing: Any, address: Any, offset: Any) -> Any:
+    """The same for float32 values that start at this address. The caller keeps their array alive."""
+    vector = Vector(types.float32)
+
+    def generate(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
+        first = builder.gep(builder.inttoptr(arguments[0], ir.FloatType().as_pointer()), [arguments[1]])
+        return builder.load(builder.bitcast(first, context.get_value_type(vector).as_pointer()), align=4)
+
+    return vector(types.int64, types.intp), generate
+
+
+@intrinsic
 def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
     """Write a vector, or one number in every lane, `offset` elements into a contiguous array."""
 

@@ -1,90 +1,110 @@
-"""Columns that are each adjusted once for one comparison, and the evidence in any pair of them."""
+"""Columns that are each adjusted for one comparison, and the evidence in any pair of them."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from gsquared.measures.block import Pairs
-from gsquared.numerics.arrays import Floats
+from gsquared.numerics.arrays import Flags, Floats, Ints, Singles
 from gsquared.numerics.bits import packed, shared_counts
 from gsquared.numerics.interrupt import stop_if_asked
-from gsquared.numerics.sharing import shared_map
 from gsquared.numerics.simd import aligned_zeros
 from gsquared.score_tests.comparisons import Comparison
 from gsquared.score_tests.features import N_FEATURES, Features
-from gsquared.score_tests.terms import Adjusted, log_evidence
+from gsquared.score_tests.products import Adjusted, sum_products
+from gsquared.score_tests.terms import Terms, evidence_of
 
-_TERMS_AT_ONCE = 100_000
-_SHARED_FROM = 20_000  # rows, from which idle threads help to adjust columns
+_TERMS_AT_ONCE, _PRODUCTS_AT_ONCE = 100_000, 4_000_000_000
 _FEWEST_ROWS = 3
 
 
-class AdjustedColumns:
-    """Columns are adjusted on first use. Two threads may do the same one, and then write the same values."""
+class AdjustedColumn(NamedTuple):
+    """It holds only its live features. A count with three values has two."""
 
-    def __init__(
-        self, comparison: Comparison, source: Callable[[int], Features], n_columns: int, n_features: int
-    ) -> None:
-        self._comparison, self._source, self._terms = comparison, source, comparison.terms(n_features)
+    values: Singles  # (live features, layout's length)
+    guards: Singles  # (guards, live features, their length)
+    live: Flags
+    present: Ints  # a bit for each row
+    share_used: float  # of its degrees of freedom
+    determined: bool
+    discrete: bool
+    mixing: Floats
+
+    @classmethod
+    def of(cls, column: Features, comparison: Comparison, terms: Terms) -> "AdjustedColumn":
         layout, (n_guards, guard_length) = comparison.layout, comparison.guard_shape
-        self.values = aligned_zeros((n_columns, self._terms.n_features, layout.length), np.float32)
-        self._guards = aligned_zeros((n_columns, n_guards, self._terms.n_features, guard_length), np.float32)
-        self._present = np.zeros((n_columns, -(-len(layout.position) // 64)), np.int64)
-        self._share_used = np.ones(n_columns)  # of each column's degrees of freedom
-        self.mixing = np.zeros((n_columns, N_FEATURES, N_FEATURES))
-        self.determined, self.discrete, self._done = np.zeros((3, n_columns), np.bool_)
-
-    @staticmethod
-    def bytes_for(comparison: Comparison, n_columns: int, n_features: int) -> int:
-        n_guards, guard_length = comparison.guard_shape
-        return (
-            4
-            * n_columns
-            * comparison.terms(n_features).n_features
-            * (comparison.layout.length + n_guards * guard_length)
+        present, live = np.zeros((1, len(layout.position)), np.bool_), np.zeros(terms.n_features, np.bool_)
+        if usable := len(column.rows) >= _FEWEST_ROWS:
+            column = comparison.adjust(column)
+            present[0, column.rows] = True
+            live = np.einsum("ij,ij->j", column.values, column.values)[: len(live)] != 0
+        count = int(np.count_nonzero(live))
+        values = aligned_zeros((count, layout.length), np.float32)
+        guards = aligned_zeros((n_guards, count, guard_length), np.float32)
+        if count:
+            layout.place(column.values, column.rows, values, np.flatnonzero(live))
+            comparison.fill_guards(guards, values, column, np.flatnonzero(live))
+        return cls(
+            values,
+            guards,
+            live,
+            packed(present)[0],
+            column.used / len(column.rows) if usable else 1.0,
+            column.determined,
+            column.discrete,
+            np.zeros((N_FEATURES, N_FEATURES)) if column.mixing is None else column.mixing,
         )
 
-    def adjust(self, pairs: Pairs) -> None:
-        """Those of these pairs' columns that are still waiting."""
-        wanted = np.zeros(len(self._done), np.bool_)
-        wanted[pairs.x] = wanted[pairs.y] = True
-        waiting = np.flatnonzero(wanted & ~self._done).tolist()
-        if self._comparison.layout.length >= _SHARED_FROM:
-            shared_map(self._adjust, waiting)
-        else:
-            for column in waiting:
-                self._adjust(column)
+    @property
+    def nbytes(self) -> int:
+        return self.values.nbytes + self.guards.nbytes
+
+    def features(self, count: int, positions: Ints) -> Singles:
+        """The first few at these places of the layout, as (features, places), live or not."""
+        live = self.live[:count]
+        found = np.zeros((len(live), len(positions)), np.float32)
+        found[live] = self.values[: np.count_nonzero(live)].take(positions, axis=1)
+        return found
+
+
+class Evidence(NamedTuple):
+    log_evidence: Floats  # (pairs, lags). NaN where the comparison leaves nothing of either column
+    totals: Singles  # (pairs, terms): the sum of each term's products, at no lag
+
+
+class AdjustedColumns:
+    """Those that some pairs use. The pairs that are asked about are numbered by their places here."""
+
+    def __init__(self, columns: Sequence[AdjustedColumn], comparison: Comparison, terms: Terms) -> None:
+        self._columns, self._comparison, self.terms = columns, comparison, terms
+        values, guards, *others, _ = zip(*columns, strict=True)
+        live, self._present, self._share_used, self.determined, self.discrete = map(np.array, others)
+        self.adjusted = Adjusted(values, guards, live)
+
+    def __getitem__(self, place: int) -> AdjustedColumn:
+        return self._columns[place]
+
+    def shared_rows(self, pairs: Pairs) -> Ints:
+        return shared_counts(self._present, *pairs)
 
     def freedom(self, pairs: Pairs) -> Floats:
         """The rows that each pair shares, less their part of what adjusting used up."""
-        return shared_counts(self._present, *pairs) * (
+        return self.shared_rows(pairs) * (
             1 - np.maximum(self._share_used[pairs.x], self._share_used[pairs.y])
         )
 
-    def log_evidence(self, pairs: Pairs) -> Floats:
-        """As (pairs, lags). NaN where the comparison leaves nothing of either column."""
-        comparison, adjusted = self._comparison, Adjusted(self.values, self._guards)
-        n_rows, freedom = shared_counts(self._present, *pairs).astype(np.float64), self.freedom(pairs)
-        size = max(_TERMS_AT_ONCE // (len(self._terms.features) * (2 * comparison.max_lag + 1)), 1)
+    def evidence(self, pairs: Pairs) -> Evidence:
+        layout, max_lag, terms = self._comparison.layout, self._comparison.max_lag, self.terms
+        n_rows, freedom = self.shared_rows(pairs).astype(np.float64), self.freedom(pairs)
+        at_once = min(_TERMS_AT_ONCE, _PRODUCTS_AT_ONCE // layout.length)
+        size = max(at_once // (len(terms.features) * (2 * max_lag + 1)), 1)
 
-        def of(some: slice) -> Floats:
-            chosen = pairs.take(some), n_rows[some], freedom[some]
-            return log_evidence(
-                adjusted, comparison.layout, self._terms, *chosen, comparison.max_lag, comparison.serial
-            )
+        def of(some: slice) -> tuple[Floats, Singles]:
+            stop_if_asked()
+            products = sum_products(self.adjusted, layout, terms.features, pairs.take(some), max_lag)
+            counts = n_rows[some], freedom[some], layout.n_clusters
+            return evidence_of(products, terms, *counts, self._comparison.serial), products.total[:, max_lag]
 
-        return np.concatenate([of(slice(first, first + size)) for first in range(0, pairs.size, size)])
-
-    def _adjust(self, index: int) -> None:
-        stop_if_asked()
-        if not self._done[index] and len((column := self._source(index)).rows) >= _FEWEST_ROWS:
-            column, layout = self._comparison.adjust(column), self._comparison.layout
-            layout.place(column.values, column.rows, self.values[index])
-            self._guards[index] = self._comparison.guards(self.values[index], column)
-            present = np.zeros((1, len(layout.position)), np.bool_)
-            present[0, column.rows] = True
-            self._present[index], self._share_used[index] = packed(present)[0], column.used / len(column.rows)
-            self.determined[index], self.discrete[index] = column.determined, column.discrete
-            if column.mixing is not None:
-                self.mixing[index] = column.mixing
-        self._done[index] = True
+        parts = [of(slice(first, first + size)) for first in range(0, pairs.size, size)]
+        return Evidence(*map(np.concatenate, zip(*parts, strict=True)))

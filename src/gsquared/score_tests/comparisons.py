@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gsquared.numerics.arrays import Floats, Ints, Singles
+from gsquared.numerics.arrays import Flags, Floats, Ints, Singles
 from gsquared.numerics.blas import one_blas_thread
 from gsquared.numerics.groups import edges_of, group_means, remove_group_means
 from gsquared.numerics.lazy import lazy
@@ -42,9 +42,13 @@ class Comparison(ABC):
         """How many guards a feature has, and their length."""
         return 0, 0
 
-    def guards(self, placed: Singles, column: Features) -> Singles:
-        """Given a column's features as they lie in the layout."""
-        return np.empty((0, len(placed), 0), np.float32)
+    @abstractmethod
+    def fill_guards(self, guards: Singles, placed: Singles, column: Features, live: Ints) -> None:
+        """Into a zeroed (guards, features, length), given the live features as they lie in the layout."""
+
+    def most_live(self, curves: Ints, discrete: Flags) -> Ints:
+        """The features that may be live, in columns with so many live curves."""
+        return curves
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,18 +138,16 @@ class Within(Comparison):
             self.layout.length // SINGLE_LANES, True
         )
 
-    def guards(self, placed: Singles, column: Features) -> Singles:
+    def fill_guards(self, guards: Singles, placed: Singles, column: Features, live: Ints) -> None:
         """The spectrum, against seasons that whitening left. A lag shifts their phase: hence the sines."""
         from scipy import fft
 
-        count, length = self.guard_shape
-        spectra = np.empty((count, len(placed), length), np.float32)
+        spectra, (count, length) = guards, self.guard_shape
         for spectrum, transform in zip(spectra, (fft.dct, fft.dst), strict=False):
             np.square(transform(placed, n=length, norm="ortho"), out=spectrum)
         if self.max_lag and count:
             spectra[1] = (spectra[0] + np.roll(spectra[1], 1, axis=1)) / 2
         spectra *= np.float32(length**0.5 / len(column.rows))
-        return spectra
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,8 +191,8 @@ class Between(Comparison):
     def guard_shape(self) -> tuple[int, int]:
         return self._of_means.guard_shape
 
-    def guards(self, placed: Singles, column: Features) -> Singles:
-        return self._of_means.guards(placed, column)
+    def fill_guards(self, guards: Singles, placed: Singles, column: Features, live: Ints) -> None:
+        self._of_means.fill_guards(guards, placed, column, live)
 
 
 def _stretches(edges: Ints) -> Ints:

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gsquared.numerics.arrays import Floats, Ints, Singles
+from gsquared.numerics.arrays import Flags, Floats, Ints, Singles
 from gsquared.numerics.blas import one_blas_thread
 from gsquared.numerics.groups import edges_of
 from gsquared.numerics.lazy import lazy
 from gsquared.score_tests.comparisons import Comparison
 from gsquared.score_tests.features import N_FEATURES, Features, features_of, orthonormalise
 from gsquared.score_tests.layout import Layout
+from gsquared.score_tests.projection import Basis
 from gsquared.score_tests.terms import Terms, conditional_terms, terms_for
 
 _LEAST_VARIANCE = 0.02
@@ -42,35 +43,49 @@ class Given(Comparison):
         residuals, basis = column.values, column.basis
         assert basis is not None and column.first_basis is not None
         mixing = orthonormalise(residuals, len(residuals))
-        adjusted = np.zeros((len(residuals), N_FEATURES + 1 if self.curves else 1))
-        adjusted[:, :N_FEATURES] = residuals[:, : adjusted.shape[1]]
+        # From here on a feature is a row, and those that have vanished cost nothing.
+        squares = residuals**2
+        live = np.flatnonzero((np.ones(len(squares)) @ squares)[: N_FEATURES if self.curves else 1])
+        features, unexpected = residuals.T[live], basis.residuals(squares).T[live]
         # The size of a discrete column's residual says more of the covariates than of the column.
         if self.curves and not column.discrete:
-            spread = basis.residuals(features_of(np.abs(residuals[:, 0]))[:, :1].copy())[:, 0]
-            adjusted[:, N_FEATURES] = spread / max(float(spread.std()), 1e-9)
-        squares = adjusted**2
-        variances = np.maximum(
-            squares - basis.residuals(squares.copy()), _LEAST_VARIANCE * adjusted.any(axis=0)
-        )
-        # A row that the basis all but fits shows little of its noise.
-        for own, features in (column.first_basis, slice(1)), (basis, slice(1, None)):
-            free = np.maximum(1 - own.leverages(), 1e-3)
-            variances[:, features] += squares[:, features] * np.maximum(free.mean() / free - 1, 0)[:, None]
+            spread = basis.residuals(features_of(np.abs(residuals[:, 0]))[:, :1].copy())
+            if spread.any():
+                spread /= max(float(spread.std()), 1e-9)
+                live, features = np.append(live, N_FEATURES), np.vstack([features, spread.T])
+                unexpected = np.vstack([unexpected, basis.residuals(spread**2).T])
+        squares = features**2
+        expected = np.maximum(squares - unexpected, _LEAST_VARIANCE)
+        hidden = _hidden_share(column.first_basis)
+        first, later = slice(live.searchsorted(1)), slice(live.searchsorted(1), None)
+        expected[first] += squares[first] * hidden
+        if basis.n_terms > column.first_basis.n_terms:
+            hidden = _hidden_share(basis)
+        expected[later] += squares[later] * hidden
+        width = N_FEATURES + 1 + self.modifiers.shape[1] if self.curves else 1
+        adjusted, variances = np.zeros((2, width, len(residuals)))
+        adjusted[live], variances[live] = features, expected
         if self.curves:
-            modifiers = self.modifiers[column.rows]
-            adjusted = np.hstack([adjusted, adjusted[:, :1] * modifiers])
-            variances = np.hstack([variances, variances[:, :1] * modifiers**2])
-        return column._replace(values=adjusted, variances=variances, mixing=mixing)
+            modifiers = self.modifiers.T.take(column.rows, axis=1)
+            adjusted[N_FEATURES + 1 :] = adjusted[0] * modifiers
+            variances[N_FEATURES + 1 :] = variances[0] * modifiers**2
+        return column._replace(values=adjusted.T, variances=variances.T, mixing=mixing)
 
     @property
     def guard_shape(self) -> tuple[int, int]:
         return 1, self.layout.length
 
-    def guards(self, placed: Singles, column: Features) -> Singles:
+    def fill_guards(self, guards: Singles, placed: Singles, column: Features, live: Ints) -> None:
         """The variance that the covariates predict. Sparse counts meet too seldom to show their own."""
         assert column.variances is not None
-        guards = np.zeros((1, *placed.shape), np.float32)
-        self.layout.place(
-            column.variances * (len(self.step) ** 0.5 / len(column.rows)), column.rows, guards[0]
-        )
-        return guards
+        self.layout.place(column.variances, column.rows, guards[0], live)
+        guards *= np.float32(len(self.step) ** 0.5 / len(column.rows))
+
+    def most_live(self, curves: Ints, discrete: Flags) -> Ints:
+        return curves + (self.modifiers.shape[1] + ~discrete) * self.curves
+
+
+def _hidden_share(basis: Basis) -> Floats:
+    """What to add to each row's squared residual. A row that the basis all but fits shows little noise."""
+    free = np.maximum(1 - basis.leverages(), 1e-3)
+    return np.maximum(free.mean() / free - 1, 0)

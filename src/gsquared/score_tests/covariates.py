@@ -10,6 +10,7 @@ from gsquared.numerics.arrays import Floats, Ints
 from gsquared.numerics.blas import one_blas_thread
 from gsquared.numerics.groups import codes_of
 from gsquared.numerics.lazy import lazy
+from gsquared.score_tests.binned import for_ladders
 from gsquared.score_tests.features import (
     Features,
     column_features,
@@ -46,7 +47,7 @@ class Covariates:
         features, complete = column.values, len(values) == self._block.n_rows
         rows = slice(None) if complete else column.rows
         with one_blas_thread():
-            basis = (self._whole_base if complete else self._base(rows)).copy()
+            basis = (self._whole_base if complete else self._base_for_ladders(rows)).copy()
             residuals = basis.residuals(features.copy())
             first = basis
             if self._feature_set == "curves":
@@ -69,8 +70,7 @@ class Covariates:
         """
         held: dict[Ladder, int] = dict.fromkeys([*self._curves, *self._products], 0)
         if jumps := [jump for curves in self._curves if (jump := curves.jump(residuals, rows)) is not None]:
-            block = basis.extend(np.hstack(jumps))
-            residuals -= block @ (block.T @ residuals)
+            basis.fit_more(jumps, residuals)
 
         def sweep(judged: slice) -> bool:
             before = basis.size
@@ -128,7 +128,10 @@ class Covariates:
 
     @lazy
     def _whole_base(self) -> Basis:
-        return self._base(slice(None))
+        return self._base_for_ladders(slice(None))
+
+    def _base_for_ladders(self, rows: Ints | slice) -> Basis:
+        return for_ladders(self._base(rows)) if self._feature_set == "curves" else self._base(rows)
 
     def _base(self, rows: Ints | slice) -> Basis:
         values, categorical = self._block.values[:, rows], self._block.categorical
@@ -183,7 +186,7 @@ def _climb(
     )
     best = {each: each.best_rung(judged, rows, squares, freedom, held[each]) for each in held}
     room, blocks = (
-        min(len(judged) / _ROWS_PER_TERM, _MOST_TERMS) - sum(block.shape[1] for block in basis.blocks),
+        min(len(judged) / _ROWS_PER_TERM, _MOST_TERMS) - basis.n_terms,
         [],
     )
     for ladder in sorted(best, key=lambda each: -best[each][1]):
@@ -191,6 +194,5 @@ def _climb(
             blocks.append(ladder.terms(held[ladder], stop, rows))
             room, held[ladder] = room - (stop - held[ladder]), stop
     if blocks:
-        block = basis.extend(blocks[0] if len(blocks) == 1 else np.hstack(blocks))
-        residuals[:, by.start :] -= block @ (block.T @ residuals[:, by.start :])
+        basis.fit_more(blocks, residuals, by.start)
     return held

@@ -11,7 +11,7 @@ from gsquared.numerics.compiler import kernel
 from gsquared.numerics.groups import group_means
 from gsquared.numerics.lazy import lazy
 from gsquared.score_tests.features import N_FEATURES, features_of
-from gsquared.score_tests.projection import Basis, orthonormaliser
+from gsquared.score_tests.projection import Basis, Binned, orthonormaliser
 
 _BINS, _MOST_WAVES = 4096, 128
 _HARMLESS_SHIFT = 0.05
@@ -31,8 +31,8 @@ class Ladder(ABC):
         """About what each term would take off each residual's sum of squares, as (terms, residuals)."""
 
     @abstractmethod
-    def terms(self, first: int, stop: int, rows: Ints | slice) -> Floats:
-        """As (rows, terms)."""
+    def terms(self, first: int, stop: int, rows: Ints | slice) -> Binned:
+        """Those from `first` up to `stop`."""
 
     def best_rung(
         self, residuals: Floats, rows: Ints | slice, squares: Floats, freedom: float, held: int
@@ -72,10 +72,10 @@ class Curves(Ladder):
             len(self._bin) / len(residuals)
         )
 
-    def terms(self, first: int, stop: int, rows: Ints | slice) -> Floats:
-        return self._waves[self._bin[rows], first:stop]
+    def terms(self, first: int, stop: int, rows: Ints | slice) -> Binned:
+        return Binned(self._waves[:, first:stop], self._bin[rows])
 
-    def jump(self, residuals: Floats, rows: Ints | slice) -> Floats | None:
+    def jump(self, residuals: Floats, rows: Ints | slice) -> Binned | None:
         """The best single step for the first residual, if it gains much. Cosines cannot fit one."""
         means, sizes = group_means(residuals[:, :1].copy(), self._bin[rows])
         lengths = self._counts.cumsum() - ((self._held * self._counts[:, None]).cumsum(axis=0) ** 2).sum(
@@ -84,7 +84,7 @@ class Curves(Ladder):
         gains = (means[:, 0] * sizes).cumsum() ** 2 / np.maximum(lengths[: len(sizes)], 1)
         if gains.max() < _CLEAR_JUMP * np.mean(residuals[:, 0] ** 2):
             return None
-        return (self._bin[rows, None] <= gains.argmax()) * 1.0
+        return Binned((np.arange(len(self._waves))[:, None] <= gains.argmax()) * 1.0, self._bin[rows])
 
 
 class IndexCurves(Curves):
@@ -103,9 +103,9 @@ class IndexCurves(Curves):
         found[:1] += (self._score[self._bin].T @ residuals) ** 2 * (self._n_rows / len(residuals))
         return found
 
-    def terms(self, first: int, stop: int, rows: Ints | slice) -> Floats:
+    def terms(self, first: int, stop: int, rows: Ints | slice) -> Binned:
         """The waves are net of the normal score, so that comes with them."""
-        return np.hstack([self._score[self._bin], super().terms(first, stop, rows)])
+        return Binned(np.hstack([self._score, self._waves[:, first:stop]]), self._bin[rows])
 
 
 @lru_cache(maxsize=32)
@@ -132,10 +132,9 @@ class Products(Ladder):
             residuals
         )
 
-    def terms(self, first: int, stop: int, rows: Ints | slice) -> Floats:
-        return np.ascontiguousarray(
-            self._first[rows][:, self._j[first:stop]] * self._second[rows][:, self._k[first:stop]]
-        )
+    def terms(self, first: int, stop: int, rows: Ints | slice) -> Binned:
+        products = self._first[rows][:, self._j[first:stop]] * self._second[rows][:, self._k[first:stop]]
+        return Binned(np.ascontiguousarray(products))
 
     @lazy
     def _orthonormaliser(self) -> Floats | None:
@@ -146,7 +145,7 @@ class Products(Ladder):
             return None
         own = Basis(len(first))
         own.extend(np.hstack([first, second]))
-        products = own.residuals(self.terms(0, len(self._j), some))
+        products = own.residuals(self.terms(0, len(self._j), some).by_row())
         # The floor keeps a direction that only a few rows tell apart from seeming to explain much.
         return orthonormaliser(products.T @ products / len(first) + 0.01 * np.eye(len(self._j)))
 

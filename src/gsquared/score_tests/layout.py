@@ -5,7 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from gsquared.numerics.arrays import Floats, Ints, Singles
+from gsquared.numerics.groups import edges_of
+from gsquared.numerics.lazy import lazy
 from gsquared.numerics.simd import SINGLE_LANES
+
+STRETCH = 1024  # rows that all of a tile's pairs go through together, while those rows are in the cache
 
 
 @dataclass(frozen=True)
@@ -39,9 +43,20 @@ class Layout:
         position = np.repeat(spans[run, 0] + lane, np.diff(edges)) + offsets * SINGLE_LANES
         return cls(position, spans, int(ends[-1] + margin) * SINGLE_LANES, SINGLE_LANES, len(lengths))
 
-    def place(self, features: Floats, rows: Ints | slice, into: Singles) -> None:
-        """Write (rows, features) into a zeroed (features, length)."""
-        into.T[self.position[rows]] = features[:, : len(into)]
+    @lazy
+    def stretches(self) -> tuple[Ints, Ints]:
+        """Spans, and the edges of runs of them that are about a stretch long. A cluster is never cut."""
+        spans = self.spans
+        if not self.n_clusters:
+            cuts = np.append(np.arange(spans[0, 0], spans[0, 1], STRETCH), spans[0, 1])
+            spans = np.column_stack([cuts[:-1], cuts[1:]])
+        return spans, edges_of(spans[:, 0] // STRETCH)
+
+    def place(self, features: Floats, rows: Ints | slice, into: Singles, chosen: Ints | None = None) -> None:
+        """Write (rows, features), the chosen or else the first, into a zeroed (features, length)."""
+        positions = self.position[rows]
+        for own, feature in zip(into, range(len(into)) if chosen is None else chosen.tolist(), strict=True):
+            own[positions] = features[:, feature].astype(np.float32)
 
 
 def _offsets(slot: Ints, edges: Ints) -> tuple[Ints, Ints]:

@@ -1,5 +1,9 @@
 """Least squares on a basis that grows a block at a time."""
 
+import copy
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from gsquared.numerics.arrays import Floats, Ints
@@ -23,33 +27,55 @@ def orthonormaliser(gram: Floats, lengths: Floats | None = None) -> Floats:
     return lapack.dtrtri(factor, overwrite_c=True)[0]
 
 
+class Binned(NamedTuple):
+    """Terms that are the same for all the rows in a bin."""
+
+    table: Floats  # (bins, terms)
+    bins: Ints | None = None  # each row's. By default each row is a bin
+
+    def by_row(self) -> Floats:
+        return self.table if self.bins is None else self.table[self.bins]
+
+
 class Basis:
     """Orthonormal columns. The levels of one category may be absorbed too, without a column for each."""
 
     def __init__(self, n_rows: int, absorbed: Ints | None = None) -> None:
-        self._absorbed = np.zeros(n_rows, np.int64) if absorbed is None else absorbed
+        self.absorbed = np.zeros(n_rows, np.int64) if absorbed is None else absorbed
         self.blocks: list[Floats] = []
-        self.size = float(np.count_nonzero(np.bincount(self._absorbed)))  # the degrees of freedom
+        self.size = float(np.count_nonzero(np.bincount(self.absorbed)))  # the degrees of freedom
 
     def copy(self) -> "Basis":
-        other = Basis.__new__(Basis)
-        other._absorbed, other.blocks, other.size = self._absorbed, list(self.blocks), self.size
+        other = copy.copy(self)
+        other.blocks = list(self.blocks)
         return other
 
     def residuals(self, columns: Floats) -> Floats:
         """Of (rows, columns), which it overwrites."""
-        remove_group_means(columns, self._absorbed)
+        remove_group_means(columns, self.absorbed)
         for block in self.blocks:
             columns -= block @ (block.T @ columns)
         return columns
 
     def columns(self) -> Floats:
         """All but the absorbed levels, as (rows, columns)."""
-        return np.hstack([np.empty((len(self._absorbed), 0)), *self.blocks])
+        return np.hstack([np.empty((len(self.absorbed), 0)), *self.blocks])
 
     def leverages(self) -> Floats:
-        own = 1 / np.bincount(self._absorbed)[self._absorbed]
+        own = 1 / np.bincount(self.absorbed)[self.absorbed]
         return sum((np.einsum("ij,ij->i", block, block) for block in self.blocks), own)
+
+    @property
+    def n_terms(self) -> int:
+        """Besides the absorbed levels, and whether or not they added anything."""
+        return sum(block.shape[1] for block in self.blocks)
+
+    def fit_more(self, terms: Sequence[Binned], residuals: Floats, first: int = 0) -> None:
+        """Add these terms, and update the residuals from column `first` on."""
+        block = self.extend(
+            terms[0].by_row() if len(terms) == 1 else np.hstack([each.by_row() for each in terms])
+        )
+        residuals[:, first:] -= block @ (block.T @ residuals[:, first:])
 
     def extend(self, columns: Floats) -> Floats:
         """Add what is new in these columns, and return that as orthonormal columns."""

@@ -13,12 +13,14 @@ from gsquared.numerics.simd import (
     aligned_zeros,
     lane_sum,
     load,
+    load_from,
     minimum,
     splat,
     store,
     where_less,
 )
 from gsquared.score_tests.features import N_FEATURES
+from gsquared.score_tests.products import Adjusted
 
 _COUNTS = np.array([1, 2, 4, N_FEATURES])  # of a predictor's first features that may be used
 _CHARGE = 2.5  # for each feature after the first, beyond the 1 that chance gives it
@@ -38,23 +40,26 @@ class Shares(NamedTuple):
 
 
 def shares(
-    values: Singles, span: Ints, pairs: Pairs, shifts: Ints, responses: Ints, freedom: Floats
+    adjusted: Adjusted, span: Ints, pairs: Pairs, shifts: Ints, responses: Ints, freedom: Floats
 ) -> Shares:
-    """`values` are adjusted features, as (columns, features, length). y is read `shifts` places later.
+    """y is read `shifts` places later.
 
     A number has one response, its first feature. A category has several, whose shares are averaged.
     """
     found = np.zeros((pairs.size, 4, N_FEATURES))
-    job: Any = (
-        values,
-        *span.tolist(),
-        *pairs,
-        shifts,
-        responses,
-        aligned_zeros((2, values.shape[2]), np.float32),
-        found,
-    )
+    scratch = aligned_zeros((2, adjusted.length), np.float32)
+    job: Any = adjusted.values, *span.tolist(), *pairs, shifts, responses, scratch, found
     _correlate(*job)
+    return _from_correlations(found, freedom)
+
+
+def mean_shares(correlations: Floats, freedom: Floats) -> Shares:
+    """With no share of the spread, from those of y's first feature with all of x's, on every row of both."""
+    found = np.stack([correlations, correlations, correlations**2, np.zeros_like(correlations)], axis=1)
+    return _from_correlations(found, freedom)
+
+
+def _from_correlations(found: Floats, freedom: Floats) -> Shares:
     slopes, signed, of_mean, of_size = np.nan_to_num(found, copy=False, posinf=0, neginf=0).transpose(1, 0, 2)
     (mean, count), (spread, _) = _adjusted(of_mean, freedom), _adjusted(of_size, freedom)
     kept = np.arange(N_FEATURES) < count[:, None]
@@ -74,7 +79,7 @@ def _adjusted(squares: Floats, freedom: Floats) -> tuple[Floats, Ints]:
 
 @kernel
 def _correlate(
-    values: Singles,
+    values: Ints,
     start: int,
     stop: int,
     xs: Ints,
@@ -90,19 +95,21 @@ def _correlate(
     for pair in range(len(xs)):
         x, y, shift, count = values[xs[pair]], values[ys[pair]], shifts[pair], zero
         for at in range(start, stop, SINGLE_LANES):
-            both = where_less(0, absolute(load(x[0], at) * load(y[0], at + shift)), 1, 0)
+            both = where_less(0, absolute(load_from(x[0], at) * load_from(y[0], at + shift)), 1, 0)
             store(shared, at, both)
-            store(residual, at, load(y[0], at + shift) * both)
+            store(residual, at, load_from(y[0], at + shift) * both)
             count += both
         for response in range(responses[ys[pair]]):
             y_squares = zero
             for at in range(start, stop, SINGLE_LANES):
-                y_squares += load(y[response], at + shift) * load(y[response], at + shift) * load(shared, at)
+                y_squares += (
+                    load_from(y[response], at + shift) * load_from(y[response], at + shift) * load(shared, at)
+                )
             for k in range(n_features):
                 cross = x_squares = zero
                 for at in range(start, stop, SINGLE_LANES):
-                    feature = load(x[k], at) * load(shared, at)
-                    cross += feature * load(y[response], at + shift)
+                    feature = load_from(x[k], at) * load(shared, at)
+                    cross += feature * load_from(y[response], at + shift)
                     x_squares += feature * feature
                 length = lane_sum(x_squares)
                 if length * lane_sum(y_squares) > 0:
@@ -116,13 +123,13 @@ def _correlate(
 
 @kernel
 def _correlate_size(
-    x: Singles, start: int, stop: int, count: float, shared: Singles, residual: Singles, found: Floats
+    x: Ints, start: int, stop: int, count: float, shared: Singles, residual: Singles, found: Floats
 ) -> None:
     squares = total = splat(np.float32(0))
     for at in range(start, stop, SINGLE_LANES):
         left = load(residual, at)
         for k in range(N_FEATURES):
-            left -= load(x[k], at) * np.float32(found[0, k])
+            left -= load_from(x[k], at) * np.float32(found[0, k])
         left = absolute(left) * load(shared, at)
         store(residual, at, left)
         squares += left * left
@@ -135,7 +142,7 @@ def _correlate_size(
     for k in range(N_FEATURES):
         cross = x_squares = splat(np.float32(0))
         for at in range(start, stop, SINGLE_LANES):
-            feature = load(x[k], at) * load(shared, at)
+            feature = load_from(x[k], at) * load(shared, at)
             cross += feature * (load(residual, at) - np.float32(mean))
             x_squares += feature * feature
         found[3, k] = lane_sum(cross) ** 2 / (lane_sum(x_squares) * (lane_sum(squares) - count * mean * mean))

@@ -6,28 +6,19 @@ of which guards against one way that the adjustment can fall short.
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from gsquared.measures.block import Pairs
 from gsquared.numerics.arrays import Floats, Ints, Singles
-from gsquared.numerics.compiler import kernel
-from gsquared.numerics.simd import SINGLE_LANES, lane_sum, load, splat
 from gsquared.score_tests.features import N_FEATURES
 from gsquared.score_tests.layout import Layout
+from gsquared.score_tests.products import Adjusted, Products, sum_products
 
 SMALLEST_PVALUE = 1e-300
 # A test is one term or a pool of them, and a term is a feature of x and one of y.
 TestWeights = dict[tuple[tuple[int, int], ...], float]
-
-
-class Adjusted(NamedTuple):
-    """Some columns' features. Each has a mean square of 1 on its own rows, or is all zeros."""
-
-    values: Singles  # (columns, features, layout's length)
-    # (columns, guards, features, any length). The sum of a guard of x times that of y estimates V / n.
-    guards: Singles
 
 
 @dataclass(frozen=True)
@@ -39,6 +30,10 @@ class Terms:
     @property
     def n_features(self) -> int:
         return int(self.features.max()) + 1
+
+    def with_first(self, side: int) -> Ints:
+        """The terms of each curve of x (side 0) or y (side 1) with the other's first feature, in order."""
+        return np.flatnonzero((self.features[:, 1 - side] == 0) & (self.features[:, side] < N_FEATURES))
 
     @classmethod
     def of(cls, weights: TestWeights, unmirrored: TestWeights | None = None) -> "Terms":
@@ -116,11 +111,15 @@ def log_evidence(
 
     `n_rows` are the rows that each pair shares, and `freedom` those less what the adjustment used up.
     """
-    sums = np.empty((3, pairs.size, 2 * max_lag + 1, len(terms.features)), np.float32)
-    guarded = np.empty((pairs.size, 1, len(terms.features)), np.float32)
-    job: Any = *adjusted, layout.spans, layout.step, max_lag, terms.features, *pairs, *sums, guarded
-    _sum_products(*job)
-    total, squares, cluster_squares = sums
+    products = sum_products(adjusted, layout, terms.features, pairs, max_lag)
+    return evidence_of(products, terms, n_rows, freedom, layout.n_clusters, whitened)
+
+
+def evidence_of(
+    products: Products, terms: Terms, n_rows: Floats, freedom: Floats, clusters: int, whitened: bool
+) -> Floats:
+    """The same, from sums that have been made."""
+    total, squares, cluster_squares, guarded = products
     rows, free = (each.astype(np.float32)[:, None, None] for each in (n_rows, freedom))
     # On few rows the estimates are so noisy that the largest of them is far too large.
     noise = 1 if whitened else 1 + 800 / (rows * rows + 400)
@@ -132,7 +131,7 @@ def log_evidence(
         by_correlation = excused * np.minimum(explained / rows, rows)
         variance = np.maximum((np.maximum(squares, guarded * rows) - by_correlation) / noise, rows)
         deviance = _deviance(explained / (variance * rows), free)
-        if clusters := layout.n_clusters:
+        if clusters:
             deviance = np.minimum(deviance, _deviance(explained / (cluster_squares * clusters), clusters))
     live = squares > 0
     return _combined(np.where(live, deviance, 0), live, terms)
@@ -167,43 +166,3 @@ def log_mean_exp(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Weighted, along the last axis."""
     top = values.max(axis=-1, keepdims=True)
     return top[..., 0] + np.log((weights * np.exp(values - top)).sum(axis=-1) / weights.sum(axis=-1))
-
-
-@kernel
-def _sum_products(
-    values: Singles,
-    guards: Singles,
-    spans: Ints,
-    step: int,
-    max_lag: int,
-    terms: Ints,
-    xs: Ints,
-    ys: Ints,
-    totals: Singles,
-    squares: Singles,
-    cluster_squares: Singles,
-    guarded: Singles,
-) -> None:
-    zero = splat(np.float32(0))
-    for pair in range(len(xs)):
-        for term in range(len(terms)):
-            a, b = values[xs[pair], terms[term, 0]], values[ys[pair], terms[term, 1]]
-            for lag in range(2 * max_lag + 1):
-                shift, total, by_row, by_cluster = (lag - max_lag) * step, zero, zero, zero
-                for span in range(len(spans)):
-                    cluster = zero
-                    for at in range(spans[span, 0], spans[span, 1], SINGLE_LANES):
-                        product = load(a, at) * load(b, at + shift)
-                        cluster += product
-                        by_row += product * product
-                    total += cluster
-                    by_cluster += cluster * cluster
-                totals[pair, lag, term], squares[pair, lag, term] = lane_sum(total), lane_sum(by_row)
-                cluster_squares[pair, lag, term] = lane_sum(by_cluster)
-            guarded[pair, 0, term] = 0
-            for guard in range(guards.shape[1]):
-                a, b = guards[xs[pair], guard, terms[term, 0]], guards[ys[pair], guard, terms[term, 1]]
-                total = zero
-                for at in range(0, len(a), SINGLE_LANES):
-                    total += load(a, at) * load(b, at)
-                guarded[pair, 0, term] = max(guarded[pair, 0, term], lane_sum(total))

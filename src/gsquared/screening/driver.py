@@ -12,6 +12,7 @@ from gsquared.dataset.dataset import Dataset
 from gsquared.dataset.tile import Tile
 from gsquared.inference.corrections import Corrected, Family, FamilyOptions
 from gsquared.measures.block import Pairs
+from gsquared.screening.bands import plan_tiles
 from gsquared.screening.checkpoint import open_checkpoint
 from gsquared.screening.pair_scores import PairScores, gathered
 from gsquared.screening.pruning import Threshold, TopKPruner
@@ -48,7 +49,7 @@ def scored_tiles(
     runner.presort(job, dataset)
     if job.testing:
         dataset.diagnosis  # noqa: B018  (made here, it travels to the workers with the dataset)
-    tiling = Tiling.plan(dataset.whole, job.measure, dataset.block)
+    tiling = plan_tiles(job.measure, dataset, dataset.whole, tested=job.testing is not None)
     store, tiling = (
         open_checkpoint(checkpoint, job, dataset, keep, tiling) if checkpoint else (Store(), tiling)
     )

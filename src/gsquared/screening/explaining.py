@@ -12,6 +12,7 @@ from gsquared.measures.protocol import ONE_WAY, Measure
 from gsquared.measures.registry import get_measure
 from gsquared.measures.shapes import BY_GROUP, NONE, SPREAD_ONLY
 from gsquared.numerics.arrays import Floats, Ints
+from gsquared.screening.bands import variables_held
 from gsquared.screening.conditioning import is_conditional, shapes_given
 from gsquared.screening.pair_scores import PAIRWISE, PARTIAL_CORRELATION, REVERSED, PairScores, blank_columns
 from gsquared.screening.runner import Runner
@@ -31,6 +32,9 @@ def explained(
         {n: kind for n, kind in measure.explanations.items() if n not in scores.details}, len(scores)
     )
     if len(scored := np.flatnonzero(scores.scored)):
+        if is_conditional(measure, dataset) and (band := variables_held(measure, dataset, tested=False)):
+            xs, ys = np.sort(scores.pairs.take(scored), axis=0)
+            scored = scored[np.lexsort((ys, xs // max(band * 3 // 4, 1)))]
         parts = _parts(dataset, scores, scored)
         tasks = ((measure, scores.take(part), alpha) for part in parts)
         runner.report(_STAGE, done := 0, len(scored))

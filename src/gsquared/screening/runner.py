@@ -16,6 +16,7 @@ from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Floats, Rows
 from gsquared.numerics.meter import metered
 from gsquared.numerics.sorting import Sorted, sort_columns
+from gsquared.screening.bands import plan_tiles
 from gsquared.screening.cluster import Cluster
 from gsquared.screening.executors import Executor, Threads
 from gsquared.screening.pair_scores import PairScores
@@ -136,7 +137,6 @@ class Runner:
         """The statistic of each variable, as x, against each variable, as y."""
         block = dataset.block
         whole = Tile(range(block.size), range(block.size))
-        tiles = Tiling.plan(whole, measure, block)
 
         def parts() -> Iterator[Pairs]:
             for tile in tiles.with_diagonal():
@@ -148,6 +148,7 @@ class Runner:
         square = np.empty((block.size, block.size), order="F")  # as data frames hold their columns
         total = whole.size * (2 - measure.symmetric) + block.size
         self.presort(job, dataset)
+        tiles = plan_tiles(measure, dataset, whole, tested=False)
         runner = replace(self, executor=self.for_tiles(tiles, block))
         unlagged = ((pairs, None) for pairs in regrouped(block, parts()))
         for scores in runner._score_parts("Scoring pairs", job, dataset, unlagged, total):

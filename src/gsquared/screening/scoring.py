@@ -27,8 +27,8 @@ from gsquared.screening.conditioning import is_conditional, needs_permutations, 
 from gsquared.screening.failures import with_failures_noted
 from gsquared.screening.forecast import work_of_pair
 from gsquared.screening.pair_scores import COPIES, GROUPS, PARTIAL_CORRELATION, THIN, PairScores
+from gsquared.screening.usable import on_every_row, thin_variables
 
-_THIN_ROWS = 8
 _SUSPECT = 0.1  # a larger p-value is too large to need a check for groups
 
 
@@ -121,10 +121,12 @@ def _score_batches(job: Job, dataset: Dataset, scores: PairScores, checked: Floa
 
 
 def _score_conditionally(job: Job, dataset: Dataset, scores: PairScores) -> None:
-    usable = np.zeros(len(scores), np.bool_)
-    for batch in pair_batches(
-        replace(dataset, design=replace(dataset.design, independent=True)), scores.pairs, scores.lag
-    ):
+    usable, thin = on_every_row(job.measure, dataset, scores.pairs)
+    scores.n[usable], rest = dataset.n_rows, np.flatnonzero(~usable)
+    scores.remarks[usable & thin] |= THIN
+    independent = replace(dataset, design=replace(dataset.design, independent=True))
+    for batch in pair_batches(independent, scores.pairs.take(rest), scores.lag[rest]) if len(rest) else ():
+        batch = batch._replace(positions=rest[batch.positions])
         scores.n[batch.positions] = batch.block.n_rows
         if kept := _without_unusable(job.measure, batch, scores):
             usable[kept.positions] = True
@@ -154,10 +156,7 @@ def _score_conditionally(job: Job, dataset: Dataset, scores: PairScores) -> None
 
 
 def _mark_thin(batch: Batch, scores: PairScores) -> None:
-    """A pair's evidence is in the rows that differ from each column's commonest value."""
-    block = batch.block
-    if block.ties.largest.max() > block.n_rows - _THIN_ROWS:
-        thin = np.minimum.reduceat(block.ties.largest, block.starts[:-1]) > block.n_rows - _THIN_ROWS
+    if (thin := thin_variables(batch.block)).any():
         scores.remarks[_positions(batch, scores)[thin[batch.pairs.x] | thin[batch.pairs.y]]] |= THIN
 
 

@@ -18,6 +18,7 @@ Part = TypeVar("Part")
 # A tile is long enough to hide its overhead, and there are enough of them to keep every thread busy.
 _SHORTEST_NANOSECONDS, _LONGEST_NANOSECONDS, _TILES = 4e6, 2e8, 32
 _REGROUPED_PAIRS = 250_000
+_MOST_REGROUPED_ROWS = 32_500  # a longer pair with gaps is a batch by itself anyway
 _MOST_PAIRS = 256 * 256
 _ELEMENTS = 32_000_000  # in a tile's copy of its variables
 _BYTES_PER_VALUE, _LEAST_SORTED_BYTES = 50, 32  # of that copy, once prepared: usually, and at the least
@@ -29,7 +30,8 @@ _WIDE_ENOUGH = 16  # to share the work of preparing each variable, and to fill t
 class Tiling:
     whole: Tile
     height: int
-    width: int
+    width: int  # among all pairs, the height is a multiple of it
+    copies: bool = True  # False if a tile copies only the variables that are new to it
 
     @classmethod
     def plan(cls, whole: Tile, measure: Measure, block: Block) -> "Tiling":
@@ -45,7 +47,7 @@ class Tiling:
         return _BYTES_PER_VALUE * self._values_each(block)
 
     def _values_each(self, block: Block) -> int:
-        return min((self.height + self.width) * block.widest, block.n_columns) * block.n_rows
+        return min((self.height * self.copies + self.width) * block.widest, block.n_columns) * block.n_rows
 
     @classmethod
     def _fastest(cls, whole: Tile, measure: Measure, block: Block) -> "Tiling":
@@ -53,7 +55,7 @@ class Tiling:
         duration = min(max(whole.size * cost / _TILES, _SHORTEST_NANOSECONDS), _LONGEST_NANOSECONDS)
         narrowest = min(_WIDE_ENOUGH, max(len(whole.xs), len(whole.ys)) // 4)
         pairs = min(max(duration / cost, narrowest**2 if whole.xs == whole.ys else narrowest, 1), _MOST_PAIRS)
-        longest = max(int(_ELEMENTS * block.size / max(2 * block.n_columns * block.n_rows, 1)), 2)
+        longest = most_variables(block)
         side = math.isqrt(int(pairs))
         if whole.xs == whole.ys:
             side = _even(len(whole.xs), min(side, longest))
@@ -70,7 +72,18 @@ class Tiling:
         xs, ys = self.whole
         for top in range(0, len(xs), self.height):
             for left in range(top if xs == ys else 0, len(ys), self.width):
-                yield Tile(xs[top : top + self.height], ys[left : left + self.width])
+                passing = ys[left : left + self.width]
+                if xs != ys or left >= top + self.height:
+                    yield Tile(xs[top : top + self.height], passing)
+                    continue
+                if left > top:
+                    yield Tile(xs[top:left], passing)
+                yield Tile(passing, passing)
+
+
+def most_variables(block: Block) -> int:
+    """Along one side of a tile that copies them."""
+    return max(int(_ELEMENTS * block.size / max(2 * block.n_columns * block.n_rows, 1)), 2)
 
 
 def regrouped(block: Block, parts: Iterable[Pairs]) -> Iterator[Pairs]:
@@ -78,7 +91,7 @@ def regrouped(block: Block, parts: Iterable[Pairs]) -> Iterator[Pairs]:
 
     Each number of rows in a part is a batch of its own, and small batches spend their time in Python.
     """
-    if block.present is None:
+    if block.present is None or block.n_rows > _MOST_REGROUPED_ROWS:
         yield from parts
         return
     for some in bundles(parts, lambda part: part.size, _REGROUPED_PAIRS):

@@ -31,6 +31,11 @@ def how_many_fit(bytes_each: int, wanted: int) -> int:
     return min(available_memory() // (2 * bytes_each), wanted)
 
 
+def bytes_to_spare(most: int, needed: int) -> int:
+    """For a cache: at most half of the free memory, unless it will need very little."""
+    return most if needed <= _ALWAYS_FITS else min(most, available_memory() // 2)
+
+
 def check_shape(rows: int, columns: int, *, dense: bool = True) -> None:
     for count, limit, what in (rows, MAX_ROWS, "rows"), (columns, MAX_COLUMNS, "columns"):
         if count > limit:
