@@ -41,10 +41,13 @@ class RecentColumns:
 
         try:
             absent = [number for number, slot in slots.items() if slot.column is None]
+            if share:
+                shared_map(fill, absent)
             # First those that no other thread has begun.
-            shared_map(fill, absent) if share else list(map(fill, absent))
-            for number in absent:
-                fill(number, wait=True)
+            for wait in False, True:
+                for number in absent:
+                    if slots[number].column is None:
+                        fill(number, wait)
             return [slot.column for slot in slots.values() if slot.column is not None]
         finally:
             with self._lock:

@@ -39,12 +39,12 @@ class AdjustedColumn(NamedTuple):
             column = comparison.adjust(column)
             present[0, column.rows] = True
             live = np.einsum("ij,ij->j", column.values, column.values)[: len(live)] != 0
-        count = int(np.count_nonzero(live))
+        count = len(chosen := live.nonzero()[0])
         values = aligned_zeros((count, layout.length), np.float32)
         guards = aligned_zeros((n_guards, count, guard_length), np.float32)
         if count:
-            layout.place(column.values, column.rows, values, np.flatnonzero(live))
-            comparison.fill_guards(guards, values, column, np.flatnonzero(live))
+            layout.place(column.values, column.rows, values, None if count == len(live) else chosen)
+            comparison.fill_guards(guards, values, column, chosen)
         return cls(
             values,
             guards,
@@ -107,4 +107,4 @@ class AdjustedColumns:
             return evidence_of(products, terms, *counts, self._comparison.serial), products.total[:, max_lag]
 
         parts = [of(slice(first, first + size)) for first in range(0, pairs.size, size)]
-        return Evidence(*map(np.concatenate, zip(*parts, strict=True)))
+        return Evidence(*(parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))))

@@ -41,7 +41,7 @@ class BinnedBasis(Basis):
         self._n_levels, self._weights = len(levels), np.eye(len(levels) + own.shape[1])
         self._hold(Binned(levels, base.absorbed) if len(levels) > 1 else Binned(levels[base.absorbed]), 0)
         self._hold(Binned(own), len(levels))
-        self._leverages = len(self._weights), base.leverages()  # of so many first columns
+        self._first_leverages = len(self._weights), base.leverages()
 
     @property
     def n_terms(self) -> int:
@@ -65,7 +65,7 @@ class BinnedBasis(Basis):
         return self._written_out(self._weights[:, self._n_levels :])
 
     def leverages(self) -> Floats:
-        known, leverages = self._leverages
+        known, leverages = self._first_leverages
         if known == len(self._weights):
             return leverages
         inverse, leverages = self._weights[:, known:] @ self._weights[:, known:].T, leverages.copy()

@@ -45,7 +45,7 @@ class Given(Comparison):
         mixing = orthonormalise(residuals, len(residuals))
         # From here on a feature is a row, and those that have vanished cost nothing.
         squares = residuals**2
-        live = np.flatnonzero((np.ones(len(squares)) @ squares)[: N_FEATURES if self.curves else 1])
+        live = (np.ones(len(squares)) @ squares)[: N_FEATURES if self.curves else 1].nonzero()[0]
         features, unexpected = residuals.T[live], basis.residuals(squares).T[live]
         # The size of a discrete column's residual says more of the covariates than of the column.
         if self.curves and not column.discrete:
@@ -57,11 +57,9 @@ class Given(Comparison):
         squares = features**2
         expected = np.maximum(squares - unexpected, _LEAST_VARIANCE)
         hidden = _hidden_share(column.first_basis)
-        first, later = slice(live.searchsorted(1)), slice(live.searchsorted(1), None)
-        expected[first] += squares[first] * hidden
-        if basis.n_terms > column.first_basis.n_terms:
-            hidden = _hidden_share(basis)
-        expected[later] += squares[later] * hidden
+        if basis.size > column.first_basis.size:
+            hidden = np.where(live[:, None] == 0, hidden, _hidden_share(basis))
+        expected += squares * hidden
         width = N_FEATURES + 1 + self.modifiers.shape[1] if self.curves else 1
         adjusted, variances = np.zeros((2, width, len(residuals)))
         adjusted[live], variances[live] = features, expected
@@ -88,4 +86,4 @@ class Given(Comparison):
 def _hidden_share(basis: Basis) -> Floats:
     """What to add to each row's squared residual. A row that the basis all but fits shows little noise."""
     free = np.maximum(1 - basis.leverages(), 1e-3)
-    return np.maximum(free.mean() / free - 1, 0)
+    return np.maximum(free.sum() / len(free) / free - 1, 0)

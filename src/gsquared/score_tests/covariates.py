@@ -128,7 +128,8 @@ class Covariates:
 
     @lazy
     def _whole_base(self) -> Basis:
-        return self._base_for_ladders(slice(None))
+        (base := self._base_for_ladders(slice(None))).leverages()  # once, for all of its copies
+        return base
 
     def _base_for_ladders(self, rows: Ints | slice) -> Basis:
         return for_ladders(self._base(rows)) if self._feature_set == "curves" else self._base(rows)

@@ -46,17 +46,21 @@ class Layout:
     @lazy
     def stretches(self) -> tuple[Ints, Ints]:
         """Spans, and the edges of runs of them that are about a stretch long. A cluster is never cut."""
-        spans = self.spans
-        if not self.n_clusters:
-            cuts = np.append(np.arange(spans[0, 0], spans[0, 1], STRETCH), spans[0, 1])
-            spans = np.column_stack([cuts[:-1], cuts[1:]])
-        return spans, edges_of(spans[:, 0] // STRETCH)
+        if self.n_clusters:
+            return self.spans, edges_of(self.spans[:, 0] // STRETCH)
+        start, stop = self.spans[0].tolist()
+        spans = np.array([(first, min(first + STRETCH, stop)) for first in range(start, stop, STRETCH)])
+        return spans, np.arange(len(spans) + 1)
 
     def place(self, features: Floats, rows: Ints | slice, into: Singles, chosen: Ints | None = None) -> None:
         """Write (rows, features), the chosen or else the first, into a zeroed (features, length)."""
-        positions = self.position[rows]
-        for own, feature in zip(into, range(len(into)) if chosen is None else chosen.tolist(), strict=True):
-            own[positions] = features[:, feature].astype(np.float32)
+        positions, own = (
+            self.position[rows],
+            features.T[: len(into)] if chosen is None else features.T[chosen],
+        )
+        first, stop = positions[0], positions[-1] + 1
+        unbroken = not self.n_clusters and stop - first == len(positions)
+        into[:, slice(first, stop) if unbroken else positions] = own
 
 
 def _offsets(slot: Ints, edges: Ints) -> tuple[Ints, Ints]:

@@ -33,11 +33,17 @@ class Adjusted:
         self.length, (n_guards, _, self.guard_length) = values[0].shape[1], guards[0].shape
         zeros = np.zeros(self.length, np.float32)
         self._held = values, guards, zeros
-        place, size = self.live.cumsum(axis=1) - 1, zeros.itemsize
-        first, first_guard = (np.array([[each.ctypes.data] for each in part]) for part in (values, guards))
-        self.values: Ints = np.where(self.live, first + place * self.length * size, zeros.ctypes.data)
-        guard_place = np.arange(n_guards)[:, None] * self.live.sum(axis=1)[:, None, None] + place[:, None]
-        self.guards: Ints = first_guard[:, None] + guard_place * self.guard_length * size
+        place = self.live.cumsum(axis=1) - 1
+        self.values: Ints = np.where(self.live, _addresses(values, place), zeros.ctypes.data)
+        self.guards: Ints = np.empty((len(place), n_guards, place.shape[1]), np.int64)
+        for guard in range(n_guards):
+            self.guards[:, guard] = _addresses(guards, place + guard * (place[:, -1:] + 1))
+
+
+def _addresses(arrays: Sequence[Singles] | Singles, rows: Ints) -> Ints:
+    """Of these rows of each array, counting through all but its last axis."""
+    firsts = np.array([each.ctypes.data for each in arrays])
+    return firsts[:, None] + rows * (arrays[0].shape[-1] * arrays[0].itemsize)
 
 
 class Products(NamedTuple):

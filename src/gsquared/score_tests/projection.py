@@ -44,6 +44,7 @@ class Basis:
         self.absorbed = np.zeros(n_rows, np.int64) if absorbed is None else absorbed
         self.blocks: list[Floats] = []
         self.size = float(np.count_nonzero(np.bincount(self.absorbed)))  # the degrees of freedom
+        self._leverages: tuple[int, Floats] | None = None  # of so many first blocks, which copies share
 
     def copy(self) -> "Basis":
         other = copy.copy(self)
@@ -62,8 +63,10 @@ class Basis:
         return np.hstack([np.empty((len(self.absorbed), 0)), *self.blocks])
 
     def leverages(self) -> Floats:
-        own = 1 / np.bincount(self.absorbed)[self.absorbed]
-        return sum((np.einsum("ij,ij->i", block, block) for block in self.blocks), own)
+        known, own = self._leverages or (0, 1 / np.bincount(self.absorbed)[self.absorbed])
+        own = sum((np.einsum("ij,ij->i", block, block) for block in self.blocks[known:]), own)
+        self._leverages = len(self.blocks), own
+        return own
 
     @property
     def n_terms(self) -> int:
