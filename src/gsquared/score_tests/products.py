@@ -11,6 +11,8 @@ from gsquared.numerics.compiler import kernel
 from gsquared.numerics.simd import SINGLE_LANES, lane_sum, load_from, splat
 from gsquared.score_tests.layout import STRETCH, Layout
 
+_BYTES = 4  # of a float32
+
 
 class Adjusted:
     """Some columns' features. Each has a mean square of 1 on its own rows, or is all zeros.
@@ -43,7 +45,7 @@ class Adjusted:
 def _addresses(arrays: Sequence[Singles] | Singles, rows: Ints) -> Ints:
     """Of these rows of each array, counting through all but its last axis."""
     firsts = np.array([each.ctypes.data for each in arrays])
-    return firsts[:, None] + rows * (arrays[0].shape[-1] * arrays[0].itemsize)
+    return firsts[:, None] + rows * (arrays[0].shape[-1] * _BYTES)
 
 
 class Products(NamedTuple):
@@ -93,12 +95,11 @@ def _sum_features(
                 for lag in range(2 * max_lag + 1):
                     shift, total, by_row, by_cluster = (lag - max_lag) * step, zero, zero, zero
                     for span in range(edges[stretch], edges[stretch + 1]):
-                        cluster = zero
-                        for at in range(spans[span, 0], spans[span, 1], SINGLE_LANES):
-                            product = load_from(a, at) * load_from(b, at + shift)
-                            cluster += product
-                            by_row += product * product
+                        cluster, own_squares = _sum_span(
+                            a, b + shift * _BYTES, spans[span, 0], spans[span, 1]
+                        )
                         total += cluster
+                        by_row += own_squares
                         by_cluster += cluster * cluster
                     totals[pair, lag, term] += lane_sum(total)
                     squares[pair, lag, term] += lane_sum(by_row)
@@ -114,7 +115,22 @@ def _sum_guards(
             for term in range(len(terms)):
                 for guard in range(guards.shape[1] * live[pair, term]):
                     a, b = guards[xs[pair], guard, terms[term, 0]], guards[ys[pair], guard, terms[term, 1]]
-                    total = splat(np.float32(0))
-                    for at in range(start, min(start + STRETCH, length), SINGLE_LANES):
-                        total += load_from(a, at) * load_from(b, at)
-                    guarded[pair, guard, term] += lane_sum(total)
+                    guarded[pair, guard, term] += lane_sum(
+                        _sum_span(a, b, start, min(start + STRETCH, length))[0]
+                    )
+
+
+@kernel
+def _sum_span(a: int, b: int, start: int, stop: int) -> tuple[Any, Any]:
+    """The products and their squares, by lane. Two sums of each need not wait for one another."""
+    total = squares = other_total = other_squares = splat(np.float32(0))
+    odd = (stop - start) & SINGLE_LANES
+    if odd:
+        total = load_from(a, start) * load_from(b, start)
+        squares = total * total
+    for at in range(start + odd, stop, 2 * SINGLE_LANES):
+        product = load_from(a, at) * load_from(b, at)
+        other = load_from(a, at + SINGLE_LANES) * load_from(b, at + SINGLE_LANES)
+        total, squares = total + product, squares + product * product
+        other_total, other_squares = other_total + other, other_squares + other * other
+    return total + other_total, squares + other_squares
