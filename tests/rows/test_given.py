@@ -15,6 +15,7 @@ from structured_cases import autoregression, walk
 import gsquared as gs
 from gsquared.measures.block import THE_PAIR
 from gsquared.score_tests.ladders import Curves
+from gsquared.score_tests.products import Adjusted
 from gsquared.score_tests.projection import Basis
 from gsquared.score_tests.shares import shares
 
@@ -54,7 +55,7 @@ def test_the_best_rung_has_the_largest_gain_less_its_charge(rng, size):
     column = residuals((size * np.sin(3 * z) + rng.normal(size=300))[:, None], z)
     squares = (column**2).sum(axis=0)
     left = np.array(
-        [(residuals(column, ladder.terms(0, rung, slice(None))) ** 2).sum() for rung in ladder.rungs]
+        [(residuals(column, ladder.terms(0, rung, slice(None)).by_row()) ** 2).sum() for rung in ladder.rungs]
     )
     gains = 298 * np.log(squares / left) - 1.3 * ladder.rungs - 2 * (2 * ladder.rungs) ** 0.5
     best = min(gains.argmax() + (gains.max() > 40), len(gains) - 1)
@@ -67,7 +68,10 @@ def test_shares_are_adjusted_r_squared(rng):
     x = naive.gram_schmidt(np.column_stack([np.ones(160), rng.normal(size=(160, 8))]))[:, 1:]
     y = x @ np.linspace(1, 0.5, 8) + np.exp(x[:, 0] / 2) * rng.normal(size=160)
     values = np.array([x.T, [y] * 8], np.float32)
-    found = shares(values, np.array([0, 160]), THE_PAIR, np.zeros(1, int), np.ones(2, int), np.array([159.0]))
+    adjusted = Adjusted(np.ascontiguousarray(values), np.empty((2, 0, 8, 0), np.float32))
+    found = shares(
+        adjusted, np.array([0, 160]), THE_PAIR, np.zeros(1, int), np.ones(2, int), np.array([159.0])
+    )
     left = y - x @ (x.T @ y / 160)
     assert found.mean[0] == pytest.approx(1 - (left @ left / 151) / (y @ y / 159), abs=1e-4)
     size = np.minimum(np.abs(left), 3.5 * np.mean(left**2) ** 0.5)

@@ -12,7 +12,7 @@ import numpy as np
 from gsquared.numerics.arrays import Floats, Ints
 from gsquared.numerics.compiler import kernel, reordering_kernel
 from gsquared.numerics.simd import DOUBLE_LANES, load, store
-from gsquared.score_tests.projection import Basis, Binned, orthonormaliser
+from gsquared.score_tests.projection import RIDGE, Basis, Binned, orthonormaliser
 
 _FEWEST_ROWS = 8000
 _MOST_LEVELS = 128  # of an absorbed category, whose levels become terms here
@@ -41,6 +41,7 @@ class BinnedBasis(Basis):
         self._n_levels, self._weights = len(levels), np.eye(len(levels) + own.shape[1])
         self._hold(Binned(levels, base.absorbed) if len(levels) > 1 else Binned(levels[base.absorbed]), 0)
         self._hold(Binned(own), len(levels))
+        self._ridges = np.zeros(len(self._weights))
         self._first_leverages = len(self._weights), base.leverages()
 
     @property
@@ -91,10 +92,11 @@ class BinnedBasis(Basis):
         along = self._weights.T @ crossed
         left = gram - along.T @ along
         own = orthonormaliser(left, gram.diagonal())
-        self._weights = np.block(
-            [[self._weights, -self._weights @ along @ own], [np.zeros(along.T.shape), own]]
-        )
-        self.size += float(np.einsum("ij,ij->", own, left @ own))
+        earlier = -self._weights @ along @ own
+        self._weights = np.block([[self._weights, earlier], [np.zeros(along.T.shape), own]])
+        # What is left of a term that earlier ones span is only their ridges, and is no degree of freedom.
+        self.size += float(np.einsum("ij,ij->", own, left @ own) - (self._ridges @ earlier**2).sum())
+        self._ridges = np.append(self._ridges, RIDGE * gram.diagonal())
         self._hold(new, count)
 
     def _hold(self, new: Binned, first: int) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from gsquared.numerics.arrays import Floats, Ints
 from gsquared.numerics.groups import remove_group_means
 
-_RIDGE = 1e-9  # a direction with less than this share of its length left is taken to be in the basis already
+RIDGE = 1e-9  # a direction with less than this share of its length left is taken to be in the basis already
 
 
 def orthonormaliser(gram: Floats, lengths: Floats | None = None) -> Floats:
@@ -20,7 +20,7 @@ def orthonormaliser(gram: Floats, lengths: Floats | None = None) -> Floats:
     from scipy.linalg import lapack
 
     ridged = gram.copy()
-    ridged.flat[:: len(gram) + 1] += _RIDGE * (gram.diagonal() if lengths is None else lengths) + 1e-200
+    ridged.flat[:: len(gram) + 1] += RIDGE * (gram.diagonal() if lengths is None else lengths) + 1e-200
     factor, failed = lapack.dpotrf(ridged, clean=True, overwrite_a=True)
     if failed:
         return orthonormaliser(gram, 100 * (gram.diagonal() if lengths is None else lengths) + 1e-100)
