@@ -7,7 +7,7 @@ import numpy as np
 from gsquared.dataset.dataset import Dataset
 from gsquared.dataset.diagnosis import Structure
 from gsquared.inference.recent import RecentColumns
-from gsquared.measures.block import Block, Pairs
+from gsquared.measures.block import Block, Pairs, SparseBlock
 from gsquared.measures.protocol import FeatureSet
 from gsquared.numerics.arrays import Flags, Floats, Ints
 from gsquared.numerics.lazy import lazy
@@ -24,6 +24,7 @@ from gsquared.score_tests.features import (
 from gsquared.tables.limits import bytes_to_spare
 
 _MOST_BYTES_HELD = 1_500_000_000
+_LESS_FOR_A_TARGET = 8
 _SHARED_FROM = 20_000  # rows, from which idle threads help to adjust columns
 _MOST_BYTES_A_VALUE = 200  # adjusted for all of its comparisons
 _DISCRETE_SHARE = 0.1  # of the rows, that one value holds
@@ -35,8 +36,13 @@ class Adjuster:
     def __init__(self, dataset: Dataset, feature_set: FeatureSet) -> None:
         self._dataset, self._feature_set = dataset, feature_set
         self._n_features = N_FEATURES if feature_set == "curves" else 1
+        # Against a target, a column is needed again only for its shape. That is not worth much memory.
+        once = (
+            isinstance(dataset.block, SparseBlock) and dataset.target is not None and dataset.block.size > 2
+        )
         self.room = bytes_to_spare(
-            _MOST_BYTES_HELD, _MOST_BYTES_A_VALUE * dataset.block.n_columns * dataset.n_rows
+            _MOST_BYTES_HELD // (_LESS_FOR_A_TARGET if once else 1),
+            _MOST_BYTES_A_VALUE * dataset.block.n_columns * dataset.n_rows,
         )
         self._recent = RecentColumns(self.room)
 

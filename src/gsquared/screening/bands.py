@@ -28,9 +28,12 @@ def plan_tiles(measure: Measure, dataset: Dataset, whole: Tile, *, tested: bool)
     copies = dataset.design.covariates is None or bool(dataset.design.max_lag)
     width = max(min(_WIDTH, fitting // 4, tiling.width), 1)
     height = min(fitting - width, most_variables(block) if copies else block.size) // width * width
-    if min(map(len, whole)) <= width or height <= tiling.height:
+    if min(map(len, whole)) > width and height > tiling.height:
+        return replace(tiling, height=height, width=width, copies=copies)
+    if copies or whole.xs == whole.ys:
         return tiling
-    return replace(tiling, height=height, width=width, copies=copies)
+    # Against a few targets, a larger tile would only hold more columns at once.
+    return replace(tiling, height=min(tiling.height, fitting), width=min(tiling.width, fitting))
 
 
 def variables_held(measure: Measure, dataset: Dataset, *, tested: bool) -> int | None:
