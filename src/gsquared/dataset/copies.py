@@ -31,9 +31,9 @@ def first_copies(values: Values, numeric: Flags) -> Flags | None:
     if len(counts) < 2 or sorted(counts)[-2] < _FEWEST_VALUES:
         return None
     halves = np.zeros((2, n_rows), np.uint64)
-    places = np.concatenate([by_count, np.delete(np.arange(len(values)), by_count)]).argsort()
+    columns = np.concatenate([by_count, np.delete(np.arange(len(values)), by_count)])
     for span in spans_of(values):
-        _hash_rows(values[span], places[span], halves)
+        _hash_rows(values[columns[span]], np.arange(len(columns[span])), halves, span.start)
     _, first, row_of, sizes = np.unique(halves.sum(axis=0), True, True, True)
     # One row that is far commoner than the other repeated ones, such as a row of zeros, is data.
     copied = (sizes > 1) & (sizes <= 10 + 5 * np.median(sizes[sizes > 1] if sizes.max() > 1 else sizes))
@@ -73,10 +73,13 @@ def _rise_or_fall_together(pair: Floats) -> bool:
 
 
 @kernel
-def _hash_rows(values: Floats, places: Ints, halves: Keys) -> None:
-    for number in range(len(values)):
-        place = places[number]
-        column, half, salt = values[number], halves[place & 1], mix(np.uint64(place + 1))
+def _hash_rows(values: Floats, columns: Ints, halves: Keys, first_place: int = 0) -> None:
+    for place in range(first_place, first_place + len(columns)):
+        column, half, salt = (
+            values[columns[place - first_place]],
+            halves[place & 1],
+            mix(np.uint64(place + 1)),
+        )
         for row in range(len(column)):
             value = column[row] + 0.0 if column[row] == column[row] else np.nan
             half[row] += mix(np.float64(value).view(np.uint64) ^ salt)

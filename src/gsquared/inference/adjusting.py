@@ -106,7 +106,9 @@ class Adjuster:
         if self.covariates is None or len(values) < 3:
             return features
         features = self.covariates.regress(features, values, categorical)
-        return features._replace(discrete=bool(_is_discrete(own, len(values))[0]))
+        return features._replace(
+            discrete=self._feature_set == "curves" and bool(_is_discrete(own, len(values))[0])
+        )
 
 
 def _is_discrete(block: Block, n_rows: int) -> Flags:

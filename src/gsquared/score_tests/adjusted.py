@@ -7,7 +7,7 @@ import numpy as np
 
 from gsquared.measures.block import Pairs
 from gsquared.numerics.arrays import Flags, Floats, Ints, Singles
-from gsquared.numerics.bits import packed, shared_counts
+from gsquared.numerics.bits import shared_counts
 from gsquared.numerics.interrupt import stop_if_asked
 from gsquared.numerics.simd import aligned_zeros
 from gsquared.score_tests.comparisons import Comparison
@@ -34,14 +34,14 @@ class AdjustedColumn(NamedTuple):
     @classmethod
     def of(cls, column: Features, comparison: Comparison, terms: Terms) -> "AdjustedColumn":
         layout, (n_guards, guard_length) = comparison.layout, comparison.guard_shape
-        present, live = np.zeros((1, len(layout.position)), np.bool_), np.zeros(terms.n_features, np.bool_)
+        live = np.zeros(terms.n_features, np.bool_)
         if usable := len(column.rows) >= _FEWEST_ROWS:
             column = comparison.adjust(column)
-            present[0, column.rows] = True
             live = np.einsum("ij,ij->j", column.values, column.values)[: len(live)] != 0
         count = len(chosen := live.nonzero()[0])
-        values = aligned_zeros((count, layout.length), np.float32)
-        guards = aligned_zeros((n_guards, count, guard_length), np.float32)
+        both = aligned_zeros((count * (layout.length + n_guards * guard_length),), np.float32)
+        values = both[: count * layout.length].reshape(count, layout.length)
+        guards = both[count * layout.length :].reshape(n_guards, count, guard_length)
         if count:
             layout.place(column.values, column.rows, values, None if count == len(live) else chosen)
             comparison.fill_guards(guards, values, column, chosen)
@@ -49,7 +49,7 @@ class AdjustedColumn(NamedTuple):
             values,
             guards,
             live,
-            packed(present)[0],
+            _as_bits(column.rows[: None if usable else 0], len(layout.position)),
             column.used / len(column.rows) if usable else 1.0,
             column.determined,
             column.discrete,
@@ -66,6 +66,12 @@ class AdjustedColumn(NamedTuple):
         found = np.zeros((len(live), len(positions)), np.float32)
         found[live] = self.values[: np.count_nonzero(live)].take(positions, axis=1)
         return found
+
+
+def _as_bits(rows: Ints, n_rows: int) -> Ints:
+    present = np.zeros(n_rows + -n_rows % 64, np.bool_)
+    present[slice(n_rows) if len(rows) == n_rows else rows] = True
+    return np.packbits(present, bitorder="little").view(np.int64)
 
 
 class Evidence(NamedTuple):

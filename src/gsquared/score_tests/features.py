@@ -65,8 +65,8 @@ def standardised(values: Floats) -> Floats:
     if not (finite := np.isfinite(values)).all():
         values = values.clip(values[finite].min(), values[finite].max()) if finite.any() else np.sign(values)
     units = values / (np.abs(values).max() or 1)
-    units -= units.mean()
-    return units / (units.std() or 1)
+    units -= np.add.reduce(units) / len(units)
+    return units / (np.sqrt(np.add.reduce(units * units) / len(units)) or 1)
 
 
 def features_of(values: Floats) -> Floats:

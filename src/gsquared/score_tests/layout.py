@@ -1,6 +1,7 @@
 """Where each row's features lie in the arrays that are multiplied."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from gsquared.numerics.groups import edges_of
 from gsquared.numerics.lazy import lazy
 from gsquared.numerics.simd import SINGLE_LANES
 
-STRETCH = 1024  # rows that all of a tile's pairs go through together, while those rows are in the cache
+_STRETCH = 1024  # rows that all of a tile's pairs go through together, while those rows are in the cache
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,8 @@ class Layout:
     def stretches(self) -> tuple[Ints, Ints]:
         """Spans, and the edges of runs of them that are about a stretch long. A cluster is never cut."""
         if self.n_clusters:
-            return self.spans, edges_of(self.spans[:, 0] // STRETCH)
-        start, stop = self.spans[0].tolist()
-        spans = np.array([(first, min(first + STRETCH, stop)) for first in range(start, stop, STRETCH)])
-        return spans, np.arange(len(spans) + 1)
+            return self.spans, edges_of(self.spans[:, 0] // _STRETCH)
+        return stretches_of(*self.spans[0].tolist())
 
     def place(self, features: Floats, rows: Ints | slice, into: Singles, chosen: Ints | None = None) -> None:
         """Write (rows, features), the chosen or else the first, into a zeroed (features, length)."""
@@ -61,6 +60,13 @@ class Layout:
         first, stop = positions[0], positions[-1] + 1
         unbroken = not self.n_clusters and stop - first == len(positions)
         into[:, slice(first, stop) if unbroken else positions] = own
+
+
+@lru_cache(maxsize=16)
+def stretches_of(start: int, stop: int) -> tuple[Ints, Ints]:
+    """As `Layout.stretches`, for one span."""
+    spans = np.array([(first, min(first + _STRETCH, stop)) for first in range(start, stop, _STRETCH)])
+    return spans, np.arange(len(spans) + 1)
 
 
 def _offsets(slot: Ints, edges: Ints) -> tuple[Ints, Ints]:

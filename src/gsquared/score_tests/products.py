@@ -9,9 +9,7 @@ from gsquared.measures.block import Pairs
 from gsquared.numerics.arrays import Flags, Ints, Singles
 from gsquared.numerics.compiler import kernel
 from gsquared.numerics.simd import SINGLE_LANES, lane_sum, load_from, splat
-from gsquared.score_tests.layout import STRETCH, Layout
-
-_BYTES = 4  # of a float32
+from gsquared.score_tests.layout import Layout, stretches_of
 
 
 class Adjusted:
@@ -37,15 +35,13 @@ class Adjusted:
         self._held = values, guards, zeros
         place = self.live.cumsum(axis=1) - 1
         self.values: Ints = np.where(self.live, _addresses(values, place), zeros.ctypes.data)
-        self.guards: Ints = np.empty((len(place), n_guards, place.shape[1]), np.int64)
-        for guard in range(n_guards):
-            self.guards[:, guard] = _addresses(guards, place + guard * (place[:, -1:] + 1))
+        self.guards = [_addresses(guards, place + guard * (place[:, -1:] + 1)) for guard in range(n_guards)]
 
 
 def _addresses(arrays: Sequence[Singles] | Singles, rows: Ints) -> Ints:
     """Of these rows of each array, counting through all but its last axis."""
     firsts = np.array([each.ctypes.data for each in arrays])
-    return firsts[:, None] + rows * (arrays[0].shape[-1] * _BYTES)
+    return firsts[:, None] + rows * (arrays[0].shape[-1] * arrays[0].itemsize)
 
 
 class Products(NamedTuple):
@@ -59,19 +55,23 @@ class Products(NamedTuple):
 
 def sum_products(adjusted: Adjusted, layout: Layout, terms: Ints, pairs: Pairs, max_lag: int) -> Products:
     """`terms` are (terms, 2): a feature of x and one of y."""
-    sums = np.zeros((3, pairs.size, 2 * max_lag + 1, len(terms)), np.float32)
-    guarded = np.zeros((pairs.size, adjusted.guards.shape[1], len(terms)), np.float32)
     live = adjusted.live[pairs.x][:, terms[:, 0]] & adjusted.live[pairs.y][:, terms[:, 1]]
-    wanted = np.ascontiguousarray(live), terms, *pairs
-    job: Any = adjusted.values, *layout.stretches, layout.step, max_lag, *wanted, *sums
-    _sum_features(*job)
-    if adjusted.guard_length:
-        _sum_guards(adjusted.guards, adjusted.guard_length, *wanted, guarded)
-    return Products(sums[0], sums[1], sums[2], guarded.max(axis=1, keepdims=True, initial=0))
+
+    def summed(addresses: Ints, stretches: tuple[Ints, Ints], lags: int) -> Singles:
+        sums = np.zeros((3, pairs.size, 2 * lags + 1, len(terms)), np.float32)
+        job: Any = addresses, *stretches, layout.step, lags, np.ascontiguousarray(live), terms, *pairs, *sums
+        _sum_products(*job)
+        return sums
+
+    guarded = np.zeros((pairs.size, 1, len(terms)), np.float32)
+    for guards in adjusted.guards:
+        np.maximum(guarded, summed(guards, stretches_of(0, adjusted.guard_length), 0)[0], out=guarded)
+    total, squares, cluster_squares = summed(adjusted.values, layout.stretches, max_lag)
+    return Products(total, squares, cluster_squares, guarded)
 
 
 @kernel
-def _sum_features(
+def _sum_products(
     values: Ints,
     spans: Ints,
     edges: Ints,
@@ -89,48 +89,26 @@ def _sum_features(
     for stretch in range(len(edges) - 1):
         for pair in range(len(xs)):
             for term in range(len(terms)):
-                if not live[pair, term]:
-                    continue
                 a, b = values[xs[pair], terms[term, 0]], values[ys[pair], terms[term, 1]]
-                for lag in range(2 * max_lag + 1):
+                for lag in range((2 * max_lag + 1) * live[pair, term]):
                     shift, total, by_row, by_cluster = (lag - max_lag) * step, zero, zero, zero
                     for span in range(edges[stretch], edges[stretch + 1]):
-                        cluster, own_squares = _sum_span(
-                            a, b + shift * _BYTES, spans[span, 0], spans[span, 1]
-                        )
+                        # Alternate vectors have sums of their own, which need not wait for one another.
+                        cluster = other_cluster = other_by_row = zero
+                        for at in range(spans[span, 0], spans[span, 1], 2 * SINGLE_LANES):
+                            product = load_from(a, at) * load_from(b, at + shift)
+                            cluster += product
+                            by_row += product * product
+                            if at + SINGLE_LANES < spans[span, 1]:
+                                product = load_from(a, at + SINGLE_LANES) * load_from(
+                                    b, at + SINGLE_LANES + shift
+                                )
+                                other_cluster += product
+                                other_by_row += product * product
+                        cluster += other_cluster
+                        by_row += other_by_row
                         total += cluster
-                        by_row += own_squares
                         by_cluster += cluster * cluster
                     totals[pair, lag, term] += lane_sum(total)
                     squares[pair, lag, term] += lane_sum(by_row)
                     cluster_squares[pair, lag, term] += lane_sum(by_cluster)
-
-
-@kernel
-def _sum_guards(
-    guards: Ints, length: int, live: Flags, terms: Ints, xs: Ints, ys: Ints, guarded: Singles
-) -> None:
-    for start in range(0, length, STRETCH):
-        for pair in range(len(xs)):
-            for term in range(len(terms)):
-                for guard in range(guards.shape[1] * live[pair, term]):
-                    a, b = guards[xs[pair], guard, terms[term, 0]], guards[ys[pair], guard, terms[term, 1]]
-                    guarded[pair, guard, term] += lane_sum(
-                        _sum_span(a, b, start, min(start + STRETCH, length))[0]
-                    )
-
-
-@kernel
-def _sum_span(a: int, b: int, start: int, stop: int) -> tuple[Any, Any]:
-    """The products and their squares, by lane. Two sums of each need not wait for one another."""
-    total = squares = other_total = other_squares = splat(np.float32(0))
-    odd = (stop - start) & SINGLE_LANES
-    if odd:
-        total = load_from(a, start) * load_from(b, start)
-        squares = total * total
-    for at in range(start + odd, stop, 2 * SINGLE_LANES):
-        product = load_from(a, at) * load_from(b, at)
-        other = load_from(a, at + SINGLE_LANES) * load_from(b, at + SINGLE_LANES)
-        total, squares = total + product, squares + product * product
-        other_total, other_squares = other_total + other, other_squares + other * other
-    return total + other_total, squares + other_squares

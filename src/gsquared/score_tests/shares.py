@@ -62,7 +62,8 @@ def mean_shares(correlations: Floats, freedom: Floats) -> Shares:
 def _from_correlations(found: Floats, freedom: Floats) -> Shares:
     found[~np.isfinite(found)] = 0
     slopes, signed, of_mean, of_size = found.transpose(1, 0, 2)
-    (mean, count), (spread, _) = _adjusted(of_mean, freedom), _adjusted(of_size, freedom)
+    mean, count = _adjusted(of_mean, freedom)
+    spread = _adjusted(of_size, freedom)[0] if np.count_nonzero(of_size) else np.zeros(len(mean))
     kept = np.arange(N_FEATURES) < count[:, None]
     return Shares(slopes * kept, signed[:, 0].clip(-1, 1), mean, np.minimum(spread / _SIZE_EFFICIENCY, 1))
 

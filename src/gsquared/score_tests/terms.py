@@ -12,6 +12,7 @@ import numpy as np
 
 from gsquared.measures.block import Pairs
 from gsquared.numerics.arrays import Floats, Ints, Singles
+from gsquared.numerics.lazy import lazy
 from gsquared.score_tests.features import N_FEATURES
 from gsquared.score_tests.layout import Layout
 from gsquared.score_tests.products import Adjusted, Products, sum_products
@@ -27,7 +28,7 @@ class Terms:
     pools: Singles  # (tests, terms): each test sums the squares of these terms
     weights: Singles  # of each test
 
-    @property
+    @lazy
     def n_features(self) -> int:
         return int(self.features.max()) + 1
 
