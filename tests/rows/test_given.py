@@ -15,7 +15,6 @@ from structured_cases import autoregression, walk
 import gsquared as gs
 from gsquared.measures.block import THE_PAIR
 from gsquared.score_tests.ladders import Curves
-from gsquared.score_tests.products import Adjusted
 from gsquared.score_tests.projection import Basis
 from gsquared.score_tests.shares import shares
 
@@ -68,10 +67,7 @@ def test_shares_are_adjusted_r_squared(rng):
     x = naive.gram_schmidt(np.column_stack([np.ones(160), rng.normal(size=(160, 8))]))[:, 1:]
     y = x @ np.linspace(1, 0.5, 8) + np.exp(x[:, 0] / 2) * rng.normal(size=160)
     values = np.array([x.T, [y] * 8], np.float32)
-    adjusted = Adjusted(np.ascontiguousarray(values), np.empty((2, 0, 8, 0), np.float32))
-    found = shares(
-        adjusted, np.array([0, 160]), THE_PAIR, np.zeros(1, int), np.ones(2, int), np.array([159.0])
-    )
+    found = shares(values, np.array([0, 160]), THE_PAIR, np.zeros(1, int), np.ones(2, int), np.array([159.0]))
     left = y - x @ (x.T @ y / 160)
     assert found.mean[0] == pytest.approx(1 - (left @ left / 151) / (y @ y / 159), abs=1e-4)
     size = np.minimum(np.abs(left), 3.5 * np.mean(left**2) ** 0.5)

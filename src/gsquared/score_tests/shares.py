@@ -40,12 +40,14 @@ class Shares(NamedTuple):
 
 
 def shares(
-    adjusted: Adjusted, span: Ints, pairs: Pairs, shifts: Ints, responses: Ints, freedom: Floats
+    adjusted: Adjusted | Singles, span: Ints, pairs: Pairs, shifts: Ints, responses: Ints, freedom: Floats
 ) -> Shares:
-    """y is read `shifts` places later.
+    """An array of adjusted features is (columns, features, length). y is read `shifts` places later.
 
     A number has one response, its first feature. A category has several, whose shares are averaged.
     """
+    if not isinstance(adjusted, Adjusted):
+        adjusted = Adjusted(np.ascontiguousarray(adjusted), np.empty((len(adjusted), 0, 0, 0), np.float32))
     found = np.zeros((pairs.size, 4, N_FEATURES))
     scratch = aligned_zeros((2, adjusted.length), np.float32)
     job: Any = adjusted.values, *span.tolist(), *pairs, shifts, responses, scratch, found
