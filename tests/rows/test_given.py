@@ -14,7 +14,7 @@ from structured_cases import autoregression, walk
 
 import gsquared as gs
 from gsquared.measures.block import THE_PAIR
-from gsquared.score_tests.ladders import Curves
+from gsquared.score_tests.ladders import Curves, IndexCurves
 from gsquared.score_tests.projection import Basis
 from gsquared.score_tests.shares import shares
 
@@ -60,6 +60,12 @@ def test_the_best_rung_has_the_largest_gain_less_its_charge(rng, size):
     best = min(gains.argmax() + (gains.max() > 40), len(gains) - 1)
     expected = (ladder.rungs[best], gains.max()) if gains.max() > 0 else (0, 0)
     assert ladder.best_rung(column, slice(None), squares, 298, 0) == pytest.approx(expected, abs=0.05)
+
+
+@pytest.mark.parametrize("n", [1000, 30_000])
+def test_a_term_of_the_index_gains_about_one_by_chance(n, rng):
+    explained = IndexCurves(rng.normal(size=n)).explained(rng.normal(size=(n, 3)), slice(None))
+    assert explained.mean() == pytest.approx(1, abs=0.3)
 
 
 @drawn(rng=seeds)

@@ -68,9 +68,7 @@ class Curves(Ladder):
 
     def explained(self, residuals: Floats, rows: Ints | slice) -> Floats:
         means, sizes = group_means(residuals, self._bin[rows])
-        return (self._waves[: len(sizes)].T @ (means * sizes[:, None])) ** 2 * (
-            len(self._bin) / len(residuals)
-        )
+        return (self._waves[: len(sizes)].T @ (means * sizes[:, None])) ** 2 * (self._n_rows / len(residuals))
 
     def terms(self, first: int, stop: int, rows: Ints | slice) -> Binned:
         return Binned(self._waves[:, first:stop], self._bin[rows])
