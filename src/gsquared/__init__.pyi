@@ -15,6 +15,7 @@ from .api.pairs import independence_test as independence_test
 from .api.pairs import score as score
 from .api.screens import matrix as matrix
 from .api.screens import screen as screen
+from .api.searches import drivers as drivers
 from .api.segmented import SegmentedFit as SegmentedFit
 from .api.segmented import segmented_regression as segmented_regression
 from .api.shapes import shape as shape

@@ -1,0 +1,90 @@
+"""What drives a column, and which links are direct."""
+
+from typing import Any
+
+from gsquared.api.inputs import to_input_frame_type, warn_of
+from gsquared.api.loading import ColumnOptions, Sources, load_dataset
+from gsquared.dataset.options import NanPolicy, On, RowOptions
+from gsquared.inference.corrections import DISCOVERY_LEVEL
+from gsquared.screening.runner import Progress, Runner, make_executor, reporting
+from gsquared.search.drivers import DriversResult, find_drivers
+from gsquared.search.forward import DriverOptions
+from gsquared.tables.choice import Missing, Names, Types
+
+
+def drivers(
+    table: Any,
+    target: Any,
+    top: int | None = None,
+    *,
+    alpha: float = DISCOVERY_LEVEL,
+    min_gain: float = DriverOptions.min_gain,
+    max_values: int = DriverOptions.max_values,
+    given: Any = None,
+    metadata: Any = None,
+    time: Any = None,
+    subject: Any = None,
+    independent_rows: bool = False,
+    nan_policy: NanPolicy = "omit",
+    columns: Names | None = None,
+    exclude: Names | None = None,
+    types: Types | None = None,
+    missing: Missing | None = None,
+    keep_codes: bool = False,
+    on: On = None,
+    n_jobs: int | None = None,
+    progress: Progress | bool = False,
+    _results: list[DriversResult] | None = None,
+) -> Any:
+    """Choose a short list of columns that explain a target, none of them redundant.
+
+    It finds curves, effects on the spread, and pairs that matter only together. Columns may be numbers or
+    categories, and may have gaps.
+
+    Parameters
+    ----------
+    table : frame, dict of columns, two-dimensional array or path
+    target : name or column
+        A number, or classes.
+    top : int, optional
+        Return this many. By default the search stops by itself.
+    alpha : float
+        The chance, allowing for the search, of listing a column that adds nothing.
+    min_gain : float
+        Without `top`, a driver must add this share of all that the drivers explain, or else explain a
+        twentieth of what the others leave. 0 lists every column that passes the test.
+    max_values : int
+        The most rows times columns to search, at about 100 bytes each. Of a larger table it takes a sample of
+        the rows, and then the columns that say most by themselves.
+    given : names, patterns or columns, optional
+        Covariates. The drivers explain what these leave.
+    metadata, time, subject, independent_rows, nan_policy, columns, exclude, types, missing, keep_codes, on
+        As in `screen`.
+    n_jobs, progress
+        As in `screen`.
+
+    Returns
+    -------
+    frame
+        pandas for pandas input, and Polars otherwise, with the most important `column` first. `gain` is the
+        share of the target that it explains beyond those above it, and `total` the running sum, both for new
+        rows. `alone` is its G-squared with the target. `pvalue` and `shape` are given all the other drivers.
+        `interacts_with` names the columns that change its effect, and `stand_ins` those that could take its
+        place. `classes` appears if a direction refers to a class.
+
+    Examples
+    --------
+    >>> gs.drivers(gs.example(), "temp_max")  # doctest: +SKIP
+    """
+    if target is None:
+        raise ValueError("Give a target: a column's name, or its values.")
+    options = DriverOptions(top, alpha, min_gain, max_values)
+    rows = RowOptions(None, nan_policy, time, subject, independent_rows, None, given, on, keep_codes)
+    choice = ColumnOptions(columns, exclude, types, missing, keep_codes)
+    dataset = load_dataset(Sources(table, target, metadata=metadata), rows, choice)
+    with reporting(progress) as report:
+        result = find_drivers(dataset, options, Runner(make_executor(n_jobs), report))
+    warn_of(dataset.notes + result.notes)
+    if _results is not None:
+        _results.append(result)
+    return to_input_frame_type(table, result.frame)

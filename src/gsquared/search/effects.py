@@ -1,0 +1,134 @@
+"""What each driver does: what it adds for new rows, its shape, and the drivers that it acts with."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gsquared.dataset.dataset import Dataset
+from gsquared.measures.block import Block, Pairs
+from gsquared.measures.g2.measure import G2
+from gsquared.measures.shapes import BY_GROUP, NONE, SHAPES, SPREAD_ONLY
+from gsquared.dataset.overlap import complete_batches
+from gsquared.numerics.arrays import Floats, Ints
+from gsquared.score_tests.features import features_of
+from gsquared.search.feature_table import MISSING
+from gsquared.search.model import Model
+from gsquared.search.new_terms import other_terms
+from gsquared.search.stepwise import Problem, fit_stepwise
+
+JOINT_ONLY, WHEN_MISSING = "interaction only", "when missing"
+_FOLDS, _STRETCHES = 5, 40
+_CLEAR = 10.0  # a worth that chance seldom gives
+_MINOR = 0.1  # of a driver's worth
+_NEGLIGIBLE = 0.001  # of the target's variance
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    """On the scale that was fitted, with the other drivers' own effects taken out. Both are (responses, rows)."""
+
+    fitted: Floats
+    partial_residuals: Floats
+
+
+def running_totals(model: Model, dataset: Dataset, given: Sequence[int], drivers: Sequence[int]) -> Floats:
+    """The share of what the covariates leave that the first drivers explain, on rows that were not fitted."""
+    fold, whole = _folds(dataset), model.problem
+    offers = [model.offered([*given, *drivers[:count]]) for count in range(len(drivers) + 1)]
+    left = np.zeros(len(offers))
+    for rows in (np.flatnonzero(fold == each) for each in range(_FOLDS)):
+        values, responses = model.values.take(rows, 1), model.response.values.take(rows, 1)
+        gram, cross, squares = values @ values.T, responses @ values.T, float(np.vdot(responses, responses))
+        rest = whole.gram - gram, whole.cross - cross, whole.squares - squares, whole.n_rows - len(rows)
+        slopes = np.zeros((len(offers), *cross.shape))
+        for own, offered in zip(slopes, offers, strict=True):
+            fit = fit_stepwise(Problem(*rest, whole.dimensions), offered, model.charges)
+            own[:, fit.terms] = fit.slopes
+        predicted = slopes @ values
+        # No sensible model predicts beyond the target's range, as a curve may at an outlying row.
+        low, high = (bound(model.response.values, axis=1, keepdims=True) for bound in (np.min, np.max))
+        left += ((predicted.clip(low, high) - responses) ** 2).sum(axis=(1, 2))
+    return 1 - left[1:] / (left[0] + 1e-12)
+
+
+def _folds(dataset: Dataset) -> Ints:
+    """Neighbouring rows of a series, and the rows of a subject, are held out together."""
+    n_rows, subject = dataset.n_rows, dataset.design.subject
+    if not dataset.diagnosis.structured:
+        return np.random.default_rng(0).permutation(n_rows) % _FOLDS
+    if subject is not None and subject.max() >= 2 * _FOLDS:
+        return subject % _FOLDS
+    return np.arange(n_rows) * _STRETCHES // n_rows % _FOLDS
+
+
+def spread_share(model: Model, column: int) -> float:
+    """Of a driver that acts on the spread alone; otherwise 0."""
+    if not model.response.has_spread:
+        return 0.0
+    others = model.others(column)
+    mean = model.fit().worth - model.fit(others).worth
+    spread = model.fit(spread=True).worth - model.fit(others, spread=True).worth
+    return -math.expm1(-spread / model.table.n_rows) if spread > max(3 * mean, _CLEAR / 2) else 0.0
+
+
+def own_effects(model: Model, drivers: Sequence[int]) -> list[Effect]:
+    """From a fit without products, which would share out the effects of related columns arbitrarily."""
+    fit = fit_stepwise(model.problem, np.flatnonzero(model.owners[:, 1] < 0), model.charges)
+    residuals = model.response.values - model.fitted(fit.terms, fit.slopes)
+    owners = model.owners[fit.terms, 0]
+    fitted = [fit.slopes[:, owners == column] @ model.values[fit.terms[owners == column]] for column in drivers]
+    return [Effect(each, each + residuals) for each in fitted]
+
+
+def interactions(model: Model, drivers: Sequence[int]) -> list[list[int]]:
+    """For each driver, the columns with which its effect clearly changes, the strongest first."""
+    used = model.owners[model.fit().terms]
+    pairs = {(a, b) for own in used[used[:, 1] >= 0].tolist() for a in own for b in own if 0 <= a < b}
+    if pairs and not model.response.has_spread:
+        # A share cannot pass 0 or 1. The bend that this gives to a sum of effects is no interaction.
+        additive = fit_stepwise(model.problem, np.flatnonzero(model.owners[:, 1] < 0), model.charges)
+        curves = [features_of(sums).T[:4] for sums in model.fitted(additive.terms, additive.slopes)[:3]]
+        model = model.with_terms([other_terms(np.concatenate(curves), [], 0.0)], model.columns)
+    whole, losses = model.fit(), {}
+    owned = {column: (model.owners == column).any(axis=1) for column in model.columns}
+    for first, second in sorted(pairs):
+        without = fit_stepwise(model.problem, np.flatnonzero(~(owned[first] & owned[second])), model.charges)
+        if without.left - whole.left > _NEGLIGIBLE * model.table.n_rows:
+            losses[first, second] = whole.worth - without.worth
+    clear = sorted((pair for pair in losses if losses[pair] > _CLEAR), key=lambda pair: -losses[pair])
+    return [[sum(pair) - column for pair in clear if column in pair] for column in drivers]
+
+
+def shapes(model: Model, drivers: Sequence[int], effects: Sequence[Effect], partners: Sequence[list[int]]) -> list[str]:
+    table, found = model.table, {}
+    for place, (column, effect) in enumerate(zip(drivers, effects, strict=True)):
+        source, span = table.sources[column], table.span(column)
+        size = float(np.vdot(effect.fitted, effect.fitted))
+        added = model.fit(model.others(column)).left - model.fit().left
+        gaps = table.features[span][table.kinds[span] == MISSING]
+        if spread_share(model, column):
+            found[place] = SHAPES[SPREAD_ONLY]
+        elif partners[place] and size < _MINOR * added:
+            found[place] = JOINT_ONLY
+        elif ((effect.fitted @ gaps.T) ** 2).sum() > (1 - 2 * _MINOR) * size * table.n_rows:
+            found[place] = WHEN_MISSING
+        elif len(effect.fitted) > 1 or (source.categorical and table.level_count(column) > 2):
+            found[place] = SHAPES[BY_GROUP]
+    if curved := [place for place in range(len(drivers)) if place not in found]:
+        both = [(table.sources[drivers[place]].values, effects[place].partial_residuals[0]) for place in curved]
+        codes = curve_shapes(np.array(both).reshape(2 * len(curved), -1))
+        found |= {place: SHAPES[code] for place, code in zip(curved, codes, strict=True)}
+    return [found[place] for place in range(len(drivers))]
+
+
+def curve_shapes(values: Floats) -> Ints:
+    """Each predictor is followed by a partial residual."""
+    count = len(values) // 2
+    codes = np.full(count, NONE)
+    for at, block, pairs, *_ in complete_batches(Block.of_columns(values), Pairs.consecutive(count), same_rows=False):
+        if block.n_rows >= G2().min_rows and block.ties.distinct.min() > 1:
+            described = dict.fromkeys(("r2", "spread_part", "mean_part"), np.zeros(pairs.size))
+            codes[at] = G2().shapes_given(block, pairs, described)
+    return codes

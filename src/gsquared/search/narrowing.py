@@ -1,0 +1,40 @@
+"""The part of a table that a search holds in memory: a sample of very many rows, or the best of very many columns."""
+
+import numpy as np
+
+from gsquared.dataset.dataset import Dataset
+from gsquared.numerics.arrays import Floats, Ints
+from gsquared.screening.runner import Runner
+from gsquared.search.feature_table import LEVEL, SCORE, Source, for_each_column
+from gsquared.search.response import Response, spread_of
+
+_FEWEST_SAMPLED = 5000
+_STRETCH = 250
+_FEW_IN_CLASS = 1000
+
+
+def sampled_rows(dataset: Dataset, rows: Ints, most: int, target: Floats | None = None) -> Ints:
+    """The same on every run. Series are sampled in stretches, and a rare value of the target keeps its rows."""
+    if len(rows) <= (most := max(most, _FEWEST_SAMPLED)):
+        return rows
+    size, rng = _STRETCH if dataset.diagnosis.structured else 1, np.random.default_rng(0)
+    kept = (rng.permutation(-(-len(rows) // size)) < most // size).repeat(size)[: len(rows)]
+    if target is not None:
+        _, level, sizes = np.unique(target[rows], return_inverse=True, return_counts=True)
+        if len(sizes) * _FEW_IN_CLASS <= most:
+            kept |= rng.random(len(rows)) < ((sizes * most < _FEW_IN_CLASS * len(rows)) * _FEW_IN_CLASS / sizes)[level]
+    return rows[kept]
+
+
+def leading_columns(sources: list[Source], response: Response, count: int, runner: Runner) -> Ints:
+    """Those with the most evidence by themselves, in the mean or the spread. They stay in order."""
+    spread = [spread_of(response.values[0])[None]] if response.has_spread else []
+    responses = np.concatenate([response.values * response.dimensions**0.5, *spread])
+
+    def promise(features: Floats, kinds: list[int]) -> float:
+        deviances = ((features @ responses.T) ** 2).sum(axis=1) / responses.shape[1]
+        charges = np.where(np.isin(kinds, (SCORE, LEVEL)), 0, 3) + response.dimensions + 2
+        return float(np.maximum(deviances - charges, 0).sum() + deviances[:1].sum() / 100)
+
+    found = np.fromiter(for_each_column("Ranking columns", promise, sources, runner), np.float64)
+    return np.sort((-found).argsort(kind="stable")[:count])
