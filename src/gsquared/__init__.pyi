@@ -16,6 +16,8 @@ from .api.pairs import score as score
 from .api.screens import matrix as matrix
 from .api.screens import screen as screen
 from .api.searches import drivers as drivers
+from .api.searches import network as network
+from .api.selector import Selector as Selector
 from .api.segmented import SegmentedFit as SegmentedFit
 from .api.segmented import segmented_regression as segmented_regression
 from .api.shapes import shape as shape

@@ -25,16 +25,13 @@ from gsquared.search.effects import Effect
 from gsquared.search.feature_table import FeatureTable, Source, sources_of
 from gsquared.search.forward import MOST_DRIVERS, Choice, DriverOptions, ForwardSearch
 from gsquared.search.model import Model
-from gsquared.search.narrowing import leading_columns, sampled_rows
+from gsquared.search.narrowing import FEWEST_SAMPLED, check_rows, check_size, leading_columns, sample_note, sampled_rows
 from gsquared.search.response import Response
-from gsquared.search.row_evidence import part_of
+from gsquared.search.row_evidence import part_of, rows_notes, subject_labels
 from gsquared.tables.limits import check_memory
 from gsquared.tables.names import listing
 
-FEWEST_ROWS = 10
-_ROWS_PER_COVARIATE = 5
 _MODEL_COLUMNS = 40  # a model's terms take as much memory as this many columns' features
-_BYTES_PER_VALUE = 100
 _GIVES_AWAY, _FORMULA, _MOST_IN_FORMULA = 0.98, 0.998, 3
 
 
@@ -91,16 +88,10 @@ class DriversResult:
 @on_one_blas_thread
 def find_drivers(dataset: Dataset, options: DriverOptions, runner: Runner) -> DriversResult:
     """The dataset sets single columns against one target. `options.max_values` bounds the cost."""
-    target, notes = dataset.block.size - 1, []
+    target, notes = dataset.block.size - 1, rows_notes(dataset)
     if dataset.whole.ys != range(target, target + 1) or dataset.block.has_sets:
         raise InputError(Option("target"), " must be one column.")
-    every = np.arange(target)
-    if dataset.diagnosis.structured:
-        notes.append(Note(Topic.ROWS, f"The rows are {dataset.rows_in_words}, and the p-values allow for that. ", Option("independent_rows", True), " takes them to be independent."))
-        if len(labels := every[dataset.diagnosis.is_subject[:target]]) and len(labels) < target:
-            text = f"Left out {listing([dataset.names[v] for v in labels])}, which only says whose a row is. To compare within subjects, name it in "
-            notes.append(Note(Topic.SKIPPED, text, Option("given"), "."))
-            every = np.setdiff1d(every, labels)
+    every = np.delete(np.arange(target), subject_labels(dataset))
     rows = _searched_rows(dataset, len(every), options, notes)
     at = slice(None) if len(rows) == dataset.n_rows else rows
     response = Response.of(Source(dataset.block.values[target, at], bool(dataset.block.categorical[target])))
@@ -108,13 +99,13 @@ def find_drivers(dataset: Dataset, options: DriverOptions, runner: Runner) -> Dr
     if len(every) > (most := max(options.max_values // len(rows), 2 * (options.top or MOST_DRIVERS))):
         variables = every[leading_columns(sources_of(dataset.block, every, at), response, most, runner)]
         notes.append(Note(Topic.SKIPPED, f"Searched the {most:,} of {len(every):,} columns that say most by themselves. ", Option("max_values"), " raises the limit."))
-    check_memory(_BYTES_PER_VALUE * len(rows) * (len(variables) + _MODEL_COLUMNS), "The search", "Lower ", Option("max_values"), ".")
+    check_size(len(rows), len(variables))
     whole = len(variables) == target and len(rows) == dataset.n_rows
     searched = dataset if whole else part_of(dataset, np.append(variables, target), rows)
     sources = sources_of(searched.block, range(len(variables))) + sources_of(searched.design.covariate_block())
-    table = FeatureTable.of(sources, runner)
-    if not table.usable[: len(variables)].any():
-        return DriversResult(dataset, options, [], rows, response, (*notes, Note(Topic.DOUBT, "No column varies.")))
+    table = FeatureTable.of(sources, runner) if len(variables) else None
+    if table is None or not table.usable[: len(variables)].any():
+        return DriversResult(dataset, options, [], rows, response, (*notes, Note(Topic.DOUBT, "No other column varies.")))
     search = ForwardSearch(searched, Model.empty(table, response), len(every), options, runner)
     choice = search.run()
     if len(variables) > search.most_paired:
@@ -128,19 +119,17 @@ def _searched_rows(dataset: Dataset, n_columns: int, options: DriverOptions, not
     values, name = dataset.block.values[-1], dataset.names[-1]
     rows = np.flatnonzero(~np.isnan(values))
     n_covariates = len(dataset.design.covariate_columns)
-    if len(rows) < (fewest := FEWEST_ROWS + _ROWS_PER_COVARIATE * n_covariates):
-        reason = f" with {n_covariates:,} covariates" * bool(n_covariates)
-        raise ValueError(f"A search{reason} needs {fewest:,} rows, and {name!r} has a value in {len(rows):,}.")
+    check_rows(dataset, len(rows))
     if values[rows].min() == values[rows].max():
         raise ValueError(f"The target {name!r} is constant.")
     if dataset.block.categorical[-1] and len(np.unique(values[rows])) > len(rows) / 2:
         raise ValueError(f"The target {name!r} has a different label in most rows, so it holds no classes.")
     if len(rows) < dataset.n_rows:
         notes.append(Note(Topic.CHANGED, f"Left out the {dataset.n_rows - len(rows):,} rows in which {name!r} is missing."))
-    sample = sampled_rows(dataset, rows, options.max_values // (n_columns + n_covariates + _MODEL_COLUMNS), values)
-    if len(sample) < len(rows):
-        text = f"Searched a sample of {len(sample):,} of the {len(rows):,} rows, in which any rare class has more than its share. "
-        notes.append(Note(Topic.CHANGED, text, Option("max_values"), " raises the limit."))
+    most = options.max_values // (n_columns + n_covariates + _MODEL_COLUMNS)
+    sample = sampled_rows(dataset, rows, most, values)
+    enriched = len(sample) > max(most, FEWEST_SAMPLED)
+    notes += sample_note(len(sample), len(rows), ", in which the target's rare values have more than their share" * enriched)
     return sample
 
 

@@ -1,7 +1,7 @@
 """What each driver does: what it adds for new rows, its shape, and the drivers that it acts with."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,13 +13,14 @@ from gsquared.measures.shapes import BY_GROUP, NONE, SHAPES, SPREAD_ONLY
 from gsquared.dataset.overlap import complete_batches
 from gsquared.numerics.arrays import Floats, Ints
 from gsquared.score_tests.features import features_of
-from gsquared.search.feature_table import MISSING
+from gsquared.search.feature_table import MISSING, has_groups
 from gsquared.search.model import Model
 from gsquared.search.new_terms import other_terms
 from gsquared.search.stepwise import Problem, fit_stepwise
 
 JOINT_ONLY, WHEN_MISSING = "interaction only", "when missing"
 _FOLDS, _STRETCHES = 5, 40
+_MOST_PARTNERS = 3
 _CLEAR = 10.0  # a worth that chance seldom gives
 _MINOR = 0.1  # of a driver's worth
 _NEGLIGIBLE = 0.001  # of the target's variance
@@ -86,6 +87,7 @@ def interactions(model: Model, drivers: Sequence[int]) -> list[list[int]]:
     """For each driver, the columns with which its effect clearly changes, the strongest first."""
     used = model.owners[model.fit().terms]
     pairs = {(a, b) for own in used[used[:, 1] >= 0].tolist() for a in own for b in own if 0 <= a < b}
+    added = {column: model.fit().worth - model.fit(model.others(column)).worth for column in drivers}
     if pairs and not model.response.has_spread:
         # A share cannot pass 0 or 1. The bend that this gives to a sum of effects is no interaction.
         additive = fit_stepwise(model.problem, np.flatnonzero(model.owners[:, 1] < 0), model.charges)
@@ -98,7 +100,11 @@ def interactions(model: Model, drivers: Sequence[int]) -> list[list[int]]:
         if without.left - whole.left > _NEGLIGIBLE * model.table.n_rows:
             losses[first, second] = whole.worth - without.worth
     clear = sorted((pair for pair in losses if losses[pair] > _CLEAR), key=lambda pair: -losses[pair])
-    return [[sum(pair) - column for pair in clear if column in pair] for column in drivers]
+    least = {column: _MINOR * added[column] for column in drivers}
+    return [
+        [sum(pair) - column for pair in clear if column in pair and losses[pair] >= least[column]][:_MOST_PARTNERS]
+        for column in drivers
+    ]
 
 
 def shapes(model: Model, drivers: Sequence[int], effects: Sequence[Effect], partners: Sequence[list[int]]) -> list[str]:
@@ -114,7 +120,7 @@ def shapes(model: Model, drivers: Sequence[int], effects: Sequence[Effect], part
             found[place] = JOINT_ONLY
         elif ((effect.fitted @ gaps.T) ** 2).sum() > (1 - 2 * _MINOR) * size * table.n_rows:
             found[place] = WHEN_MISSING
-        elif len(effect.fitted) > 1 or (source.categorical and table.level_count(column) > 2):
+        elif len(effect.fitted) > 1 or has_groups(source):
             found[place] = SHAPES[BY_GROUP]
     if curved := [place for place in range(len(drivers)) if place not in found]:
         both = [(table.sources[drivers[place]].values, effects[place].partial_residuals[0]) for place in curved]
@@ -123,12 +129,13 @@ def shapes(model: Model, drivers: Sequence[int], effects: Sequence[Effect], part
     return [found[place] for place in range(len(drivers))]
 
 
-def curve_shapes(values: Floats) -> Ints:
-    """Each predictor is followed by a partial residual."""
+def curve_shapes(values: Floats, described: Mapping[str, Floats] | None = None) -> Ints:
+    """Each predictor is followed by a partial residual. `described` is G-squared's account of each pair."""
     count = len(values) // 2
-    codes = np.full(count, NONE)
+    codes, described = np.full(count, NONE), described or dict.fromkeys(("r2", "spread_part", "mean_part"), np.zeros(count))
     for at, block, pairs, *_ in complete_batches(Block.of_columns(values), Pairs.consecutive(count), same_rows=False):
-        if block.n_rows >= G2().min_rows and block.ties.distinct.min() > 1:
-            described = dict.fromkeys(("r2", "spread_part", "mean_part"), np.zeros(pairs.size))
-            codes[at] = G2().shapes_given(block, pairs, described)
+        if block.n_rows >= G2().min_rows and (varied := np.minimum(*block.ties.distinct[np.array(pairs)]) > 1).any():
+            places = np.arange(count)[at][varied]
+            own = {name: column[places] for name, column in described.items()}
+            codes[places] = G2().shapes_given(*block.narrowed_to(pairs.take(varied)), own)
     return codes

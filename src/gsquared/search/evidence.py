@@ -5,31 +5,34 @@ Both it and the target are adjusted for all the others' features, so the test ho
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from gsquared.measures.block import THE_PAIR
-from gsquared.numerics.arrays import Floats, Ints
+from gsquared.measures.block import THE_PAIR, Block
+from gsquared.numerics.arrays import Floats, Ints, Singles
 from gsquared.numerics.groups import remove_group_means
 from gsquared.numerics.simd import aligned_zeros
-from gsquared.score_tests.features import N_FEATURES, features_of
+from gsquared.score_tests.comparisons import Within
+from gsquared.score_tests.covariates import Covariates
+from gsquared.score_tests.features import Features, features_of
 from gsquared.score_tests.layout import Layout
 from gsquared.score_tests.levels import level_effects
-from gsquared.score_tests.projection import orthonormaliser
+from gsquared.score_tests.projection import Basis, orthonormaliser
 from gsquared.score_tests.terms import Adjusted, Terms, TestWeights, as_pvalue, log_evidence
-from gsquared.search.feature_table import MOST_INDICATORS, VALUE, levels_of
+from gsquared.search.feature_table import MOST_INDICATORS, VALUE, Source, completed, levels_of
 from gsquared.search.model import Model
 from gsquared.search.response import spread_of
 
 CAUTION = 1.1  # a mean of 1 / p is nearly a p-value, and this covers the rest
-_ROWS_PER_TERM = 4
+_ROWS_PER_TERM, LEAST_FREEDOM = 4, 4
 _VANISHED = 1e-7
-_MOST_MULTIPLIERS = 60
-_ENTANGLED = 0.3  # the share of a column that the others explain, from which its other curves need more care
+_MOST_MULTIPLIERS, _MOST_LADDERED = 60, 3
+_ENTANGLED = 0.03  # the share of a column that the others explain, beyond chance, from which it needs more care
 
 
-def pvalue_given(model: Model, column: int, others: Sequence[int]) -> float:
-    """For the column's effect on the mean or the spread, by itself or with the others."""
+def residual_pair(model: Model, column: int, others: Sequence[int], *, thorough: bool = False) -> "ResidualPair":
+    """If `thorough`, the column also gets the basis that a test given them would choose."""
     table, response = model.table, model.response
     terms = _adjusting_terms(model, others)
     weights, own = model.orthonormaliser(terms), _own_features(model, column)
@@ -41,25 +44,61 @@ def pvalue_given(model: Model, column: int, others: Sequence[int]) -> float:
             by_row = np.ascontiguousarray(both.T)
             freedom -= remove_group_means(by_row, levels_of(table.sources[other].values)) - MOST_INDICATORS
             both = np.ascontiguousarray(by_row.T)
-    first = both[n_responses]
-    if len(others) > 1 and first @ first < (1 - _ENTANGLED) * table.n_rows:
-        # Its curves are then curves of a weighted sum of the others, which their own curves cannot fit.
-        curves = model.residuals_of(features_of(model.values[own[0]] - first).T, terms, weights)
-        curves = orthonormaliser(curves @ curves.T, np.full(N_FEATURES, 1e3 * table.n_rows)).T @ curves
-        both -= (both @ curves.T) @ curves
-        freedom -= N_FEATURES
+    left = np.einsum("ij,ij->i", *[both[n_responses : n_responses + 2]] * 2).min() / table.n_rows
+    entangled = bool(others) and left < 1 - _ENTANGLED - 2 * len(terms) / table.n_rows
+    if thorough:
+        basis = _basis_for(model, own, others, model.values[own[0]] - both[n_responses])
+        both = _without(basis, model, terms, weights, both)
+        freedom -= max(basis.size - 2 * min(len(others), _MOST_LADDERED), 0)
     ys, xs = _normalised(both[:n_responses]), _orthonormal(both[n_responses:])
-    if freedom < 4 or not len(xs):
-        return 1.0
+    if freedom < LEAST_FREEDOM or not len(xs):
+        return ResidualPair(None, _tests(1, 0, 1, False, False), freedom, table.n_rows, None, False)
     if response.has_spread:
         ys = np.concatenate([ys, _normalised(model.residuals_of(spread_of(ys[0])[None], terms, weights))])
     changing = _changing_effects(model, xs, others)
     tests = _tests(len(xs), len(changing), n_responses, response.has_spread, table.sources[column].categorical)
-    evidence = _log_evidence(np.concatenate([xs, changing]), ys, tests, freedom)
-    if table.has_many_levels(column):
+    values = aligned_zeros((2, max(len(xs) + len(changing), len(ys)), plain_layout(table.n_rows).length), np.float32)
+    on_rows = values[:, :, : table.n_rows]
+    on_rows[0, : len(xs)], on_rows[0, len(xs) : len(xs) + len(changing)], on_rows[1, : len(ys)] = xs, changing, ys
+    of_levels = None
+    if table.has_many_levels(column) and ys[0].any():
         of_levels = level_effects(levels_of(table.sources[column].values), ys[:n_responses].T, freedom)[1]
-        evidence = np.logaddexp(evidence, of_levels) - np.log(2)
-    return float(as_pvalue(evidence, CAUTION)[0])
+    return ResidualPair(values, tests, freedom, table.n_rows, of_levels, entangled)
+
+
+class ResidualPair(NamedTuple):
+    """A column and the target, less what the others explain."""
+
+    values: Singles | None  # (2, features, length), or None if nothing is left
+    tests: Terms
+    freedom: float
+    n_rows: int
+    evidence_of_levels: float | None
+    entangled: bool  # the others predict the column, so that what their features miss of it may matter
+
+    def pvalue(self, *, series: bool = False) -> float:
+        """For an effect on the mean or the spread, alone or with the others.
+
+        For `series` the variance is summed over frequencies. That needs no model of either column, and finds
+        what lies in slow changes; but only if there are many of them.
+        """
+        if self.values is None:
+            return 1.0
+        adjusted = guarded(self.values, self.n_rows, series)
+        counts = np.array([float(self.n_rows)]), np.array([self.freedom])
+        evidence = np.nan_to_num(log_evidence(adjusted, plain_layout(self.n_rows), self.tests, THE_PAIR, *counts, 0, series)[0])
+        if self.evidence_of_levels is not None and not series:
+            evidence = np.logaddexp(evidence, self.evidence_of_levels) - np.log(2)
+        return float(as_pvalue(evidence, CAUTION)[0])
+
+
+def guarded(values: Singles, n_rows: int, series: bool) -> Adjusted:
+    """For series, with each feature's spectrum."""
+    if not series:
+        return Adjusted(values, np.empty((len(values), 0, values.shape[1], 0), np.float32))
+    rows = np.arange(n_rows)
+    within = Within(np.zeros(n_rows, np.int64), rows)
+    return Adjusted(values, np.array([within.guards(placed, Features(placed, rows)) for placed in values]))
 
 
 def _adjusting_terms(model: Model, others: Sequence[int]) -> Ints:
@@ -70,6 +109,32 @@ def _adjusting_terms(model: Model, others: Sequence[int]) -> Ints:
     rest = spare.nonzero()[0]
     room = max(model.table.n_rows // _ROWS_PER_TERM - len(needed), 0)
     return np.concatenate([needed, rest[model.charges[rest].argsort(kind="stable")[:room]]])
+
+
+def _basis_for(model: Model, own_terms: Ints, others: Sequence[int], fitted: Floats) -> Basis:
+    """It has fast waves, steps, products and curves of a weighted sum, as far as the column needs them.
+
+    Of many others it takes those closest to the column, and the column's fit on them all.
+    """
+    table, single = model.table, model.owners[:, 1] < 0
+    own = completed([table.sources[model.owners[own_terms[0], 0]]])[0]
+    squares = (model.gram[own_terms[:2]] ** 2).sum(axis=0) * single
+    closest = sorted(others, key=lambda other: -squares[model.owners[:, 0] == other].max())[:_MOST_LADDERED]
+    sources = [completed([table.sources[other]])[0] for other in closest]
+    values, categorical = zip(*sources, *[Source(fitted, False)] * (len(others) > len(closest)), strict=True)
+    covariates = Covariates(Block(np.array(values), np.arange(len(values) + 1), np.array(categorical)), "curves")
+    features = Features(features_of(own.values), np.arange(table.n_rows))
+    basis = covariates.regress(features, own.values, own.categorical).basis
+    assert basis is not None
+    return basis
+
+
+def _without(basis: Basis, model: Model, terms: Ints, weights: Floats, residuals: Floats) -> Floats:
+    """Residuals on these terms become residuals on the basis too."""
+    extra = basis.columns()
+    lengths, overlaps = np.einsum("ij,ij->j", extra, extra), weights.T @ (model.values @ extra)[terms]
+    new = orthonormaliser(np.diag(lengths) - overlaps.T @ overlaps, np.full(len(lengths), 1e3)) if len(lengths) else overlaps[:0]
+    return residuals - model.residuals_of(residuals @ extra @ new @ new.T @ extra.T, terms, weights)
 
 
 def _own_features(model: Model, column: int) -> Ints:
@@ -126,13 +191,3 @@ def _tests(n_own: int, n_changing: int, n_responses: int, has_spread: bool, cate
 @lru_cache(maxsize=8)
 def plain_layout(n_rows: int) -> Layout:
     return Layout.end_to_end(np.arange(n_rows), np.array([0, n_rows]), 0)
-
-
-def _log_evidence(xs: Floats, ys: Floats, tests: Terms, freedom: float) -> Floats:
-    n_rows = xs.shape[1]
-    layout = plain_layout(n_rows)
-    values = aligned_zeros((2, max(len(xs), len(ys)), layout.length), np.float32)
-    values[0, : len(xs), :n_rows], values[1, : len(ys), :n_rows] = xs, ys
-    adjusted = Adjusted(values, np.empty((2, 0, values.shape[1], 0), np.float32))
-    counts = np.array([float(n_rows)]), np.array([freedom])
-    return np.nan_to_num(log_evidence(adjusted, layout, tests, THE_PAIR, *counts, 0, False)[0])

@@ -26,6 +26,7 @@ FEATURES_OF_A_NUMBER = N_FEATURES + 2
 MOST_INDICATORS = 40
 FEWEST_IN_LEVEL = 3
 _FARTHEST_VALUE = 6.0  # in standard deviations
+_DISCRETE_SHARE = 0.25  # of the rows, that one value holds
 _VALUES_AT_ONCE = 100_000
 
 
@@ -111,6 +112,34 @@ def sources_of(
 def levels_of(values: Floats) -> Ints:
     """A category's codes, with a gap as one more level."""
     return np.where(np.isnan(values), np.fmax.reduce(values, initial=0) + 1, values).astype(np.int64)
+
+
+def has_groups(source: Source) -> bool:
+    """A category of more than two labels has no direction."""
+    return source.categorical and bool(np.fmax.reduce(source.values) > 1)
+
+
+def is_discrete(source: Source) -> bool:
+    """The spread of classes, and of heavily tied numbers, follows from their mean."""
+    if source.categorical:
+        return True
+    ordered = np.sort(source.values)
+    reach = int(_DISCRETE_SHARE * ordered.searchsorted(np.nan))
+    return bool((ordered[reach:] == ordered[: len(ordered) - reach]).any())
+
+
+def completed(sources: Iterable[Source]) -> list[Source]:
+    """As covariates, which can have no gaps. A gap becomes a level, or else the median and an indicator."""
+    found = []
+    for values, categorical in sources:
+        if not (missing := np.isnan(values)).any():
+            found.append(Source(values, categorical))
+        elif categorical:
+            found.append(Source(levels_of(values) * 1.0, True))
+        else:
+            middle = np.sort(values)[np.count_nonzero(~missing) // 2]
+            found += [Source(np.where(missing, middle, values), False), Source(missing * 1.0, False)]
+    return found
 
 
 def in_threads(function: Callable[[Task], Result], tasks: Iterable[Task], runner: Runner) -> Iterator[Result]:

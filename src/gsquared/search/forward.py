@@ -4,7 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from functools import partial
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +15,13 @@ from gsquared.inference.corrections import DISCOVERY_LEVEL, FamilyOptions
 from gsquared.measures.options import require_count, require_number
 from gsquared.numerics.arrays import Flags, Floats, Ints
 from gsquared.numerics.interrupt import stop_if_asked
+from gsquared.numerics.lazy import lazy
 from gsquared.screening.runner import Runner
-from gsquared.search.evidence import pvalue_given
+from gsquared.search.evidence import residual_pair
 from gsquared.search.model import SPREAD_WEIGHT, Model
+from gsquared.search.narrowing import MAX_VALUES
 from gsquared.search.proposals import MOST_IN_LINES, Proposer
-from gsquared.search.row_evidence import needs_check, row_pvalue, row_pvalues_against
+from gsquared.search.row_evidence import checked_pvalue, is_slow, needs_check, residual_row_pvalues, row_pvalues
 from gsquared.search.stand_ins import StandIns, find_stand_ins
 
 MOST_DRIVERS = 40
@@ -32,6 +35,7 @@ _MUCH_OF_THE_REST = 0.05
 # Products of two columns' rows: the most in one search of pairs, and so few that every step can afford one.
 _MOST_PAIR_WORK, _CHEAP_PAIR_WORK, _MOST_PAIRED = 1e10, 3e8, 2500
 _EXACT = 1e-6
+_MOST_CHECKED = 30
 
 
 @dataclass(frozen=True)
@@ -39,12 +43,12 @@ class DriverOptions:
     top: int | None = None
     alpha: float = DISCOVERY_LEVEL
     min_gain: float = 0.005  # as a share of all that the drivers explain
-    max_values: int = 12_000_000  # rows times columns searched, which bounds time and memory
+    max_values: int = MAX_VALUES  # rows times columns searched, which bounds time and memory
 
     def __post_init__(self) -> None:
         require_count("top", self.top, optional=True)
         require_number("min_gain", self.min_gain, 0, 1)
-        require_count("max_values", self.max_values, 10_000)
+        require_count("max_values", self.max_values)
         FamilyOptions(alpha=self.alpha)
 
 
@@ -112,7 +116,7 @@ class ForwardSearch:
             self._runner.report(_STAGE, min(len(self._drivers), limit - 1), limit)
             if len(self._drivers) >= limit or not free.any() or model.fit().left < _EXACT * model.table.n_rows:
                 return
-            trials = self._trials(free, step)
+            trials = self._trials(free, step, tested)
             if (trial := next((each for each in trials if not tested or self._passes(each)), None)) is None:
                 return
             new = trial.columns[len(model.columns) :]
@@ -120,9 +124,10 @@ class ForwardSearch:
             if len(new) == 2:
                 self._partner |= {new[0]: new[1], new[1]: new[0]}
             self._model = trial.refined(new)
-            self._drop_redundant(new, tested)
+            if not (tested and self._drifts):
+                self._drop_redundant(new, tested)
 
-    def _trials(self, free: Flags, step: int) -> Iterator[Model]:
+    def _trials(self, free: Flags, step: int, tested: bool) -> Iterator[Model]:
         """Larger models, the most promising first. Later ones are made only if the earlier ones fail."""
         model, proposer = self._model, self._proposer
         terms, dimensions = model.fit().terms, model.response.dimensions
@@ -155,13 +160,32 @@ class ForwardSearch:
 
         cheap = min(len(ranked), self.most_paired) ** 2 * model.table.n_rows <= _CHEAP_PAIR_WORK
         with_pairs = cheap or not step % 3 or best < 2 * self._search_charge
+        if drifts := self._drifts and tested:
+            for column in self._by_row_checks(ranked):
+                yield from in_order([(column,)])
         singles = [(int(ranked[0]),), (int(_ranked(own, free)[0]),)]
         yield from in_order(singles + (pairs(best) if with_pairs else []))
         others = [*ranked[1:3], *_ranked(spread, free & (spread > 0))[:1]]
-        if self._dataset.diagnosis.structured:
-            checked = row_pvalues_against(self._dataset, ranked, self._target, model.residuals[0])
+        if self._dataset.diagnosis.structured and not drifts:
+            checked = residual_row_pvalues(self._dataset, ranked, self._target, model.residuals[0])
             others += [*ranked[checked * len(ranked) <= 1][:4]]
         yield from in_order([(int(column),) for column in others] + pairs(self._search_charge))
+
+    @lazy
+    def _drifts(self) -> bool:
+        """Whether the target moves so slowly that any slow column fits it. A fit then says little."""
+        return self._dataset.diagnosis.structured and is_slow(self._model.response.values[0])
+
+    def _by_row_checks(self, columns: Ints) -> list[int]:
+        """Those whose changes follow the target's, given the drivers, the clearest first."""
+        dataset, target = self._dataset, self._target
+        if len(columns) > _MOST_CHECKED:
+            quick = residual_row_pvalues(dataset, columns, target, self._model.residuals[0])
+            quick = np.minimum(quick, residual_row_pvalues(dataset, columns, target, self._model.response.values[0]))
+            columns = columns[np.sort(quick.argsort(kind="stable")[:_MOST_CHECKED])]
+        checked = row_pvalues(dataset, columns, target, self._drivers)
+        order = checked.argsort(kind="stable")
+        return columns[order[(checked[order] > 0) & (checked[order] * self._n_searched <= self._options.alpha)]][:3].tolist()
 
     @property
     def most_paired(self) -> int:
@@ -214,14 +238,19 @@ class ForwardSearch:
         return min(pvalue, 1.0)
 
     def _plain_pvalue(self, model: Model, column: int, others: list[int], enough: float) -> float:
-        pvalue = pvalue_given(model, column, others)
-        if pvalue > enough or not needs_check(self._dataset, column, self._target):
+        dataset, target = self._dataset, self._target
+        pair = residual_pair(model, column, others)
+        # The thorough test takes longer than the whole search for a set number, in which it decides nothing.
+        if (pvalue := pair.pvalue()) <= enough and pair.entangled and (self._given or not self._options.top):
+            pair = residual_pair(model, column, others, thorough=True)
+            pvalue = max(pvalue, pair.pvalue())
+        if pvalue > enough or not needs_check(dataset, column, target):
             return pvalue
-        drivers = [other for other in others if other not in self._given]
-        checked = row_pvalue(self._dataset, column, self._target, drivers)
-        if checked * self._n_searched > self._options.alpha and (product := _main_product(model, column)) is not None:
-            checked = 2 * min(checked, len(others) * row_pvalue(self._dataset, column, self._target, drivers, product))
-        return max(pvalue, checked)
+        # An ordinary fit to a slow covariate would leave its steps in both columns.
+        slow = self._drifts and any(is_slow(model.table.features[model.table.starts[c]]) for c in others)
+        by_frequency = None if slow else partial(pair.pvalue, series=True)
+        drivers, clear = [other for other in others if other not in self._given], self._options.alpha / self._n_searched**2
+        return max(pvalue, checked_pvalue(dataset, column, target, drivers, by_frequency, max(clear, pvalue)))
 
     def _drop_redundant(self, newest: Sequence[int], tested: bool) -> None:
         while older := [column for column in self._drivers if column not in newest]:
@@ -253,7 +282,7 @@ class ForwardSearch:
         """An early choice may be a noisy copy of a column that adds too little to it to be chosen too."""
         stand_ins, before = self._stand_ins(), self._model
         for driver, (_, rival) in stand_ins.items():
-            if rival is None or rival in self._model.columns:
+            if rival is None or rival in self._model.columns or self._drifts:
                 continue
             trial = self._model.with_columns([rival]).refined([rival])
             if trial.worth(trial.others(driver)) > trial.worth(trial.others(rival)) + 1:
@@ -263,14 +292,15 @@ class ForwardSearch:
 
     def _drop_unsupported(self) -> bool:
         """Until each driver passes the test given all the others. Return whether any was dropped."""
-        before = self._model
+        before, alpha = self._model, self._options.alpha
         while drivers := self._drivers:
             model = self._model
-            failed = [c for c in drivers if not self._matters(model, c) or self._pvalue(model, c) > self._options.alpha]
-            if not failed:
+            drivers.sort(key=lambda column: -model.worth(model.others(column)))
+            minor = (column for column in drivers if not self._matters(model, column))
+            unsure = (column for column in drivers if self._pvalue(model, column, None, alpha) > alpha)
+            if (weakest := next(chain(minor, unsure), None)) is None:
                 break
-            weakest = max(failed, key=lambda column: model.worth(model.others(column)))
-            self._keep([column for column in drivers if column != weakest])
+            self._keep([column for column in self._drivers if column != weakest])
         return self._model is not before
 
     def _by_importance(self) -> list[int]:
@@ -295,12 +325,3 @@ def _ranked(worth: Floats, free: Flags) -> Ints:
     """Columns that differ only by rounding go in the table's order."""
     columns = free.nonzero()[0]
     return columns[(-worth[columns].astype(np.float32)).argsort(kind="stable")]
-
-
-def _main_product(model: Model, column: int) -> Floats | None:
-    """The column's largest term in the fit, if that is a product. A check of the column alone would miss it."""
-    fit = model.fit()
-    sizes = (fit.slopes**2).sum(axis=0) * (model.owners[fit.terms] == column).any(axis=1)
-    if not sizes.any() or model.owners[term := fit.terms[sizes.argmax()], 1] < 0:
-        return None
-    return model.values[term]

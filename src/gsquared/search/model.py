@@ -16,7 +16,7 @@ from gsquared.search.new_terms import (
     Factors,
     Recipe,
     Terms,
-    best_step,
+    finer_terms,
     own_terms,
     products,
     promising_products,
@@ -139,7 +139,7 @@ class Model:
 
     def refined(self, newest: Sequence[int]) -> "Model":
         """With the steps, and the further products, that the residuals call for in these columns."""
-        parts = [part for column in newest for part in best_step(self.table, column, self.residuals)]
+        parts = [part for column in newest for part in finer_terms(self.table, column, self.residuals)]
         if len(self.columns) > 1:
             wanted = self._promising(Factors.of(self.table, newest, 6), self.factors(self.columns, 5))
             parts += products(self.table, wanted, set(self.recipes), _FURTHER_PRODUCTS)

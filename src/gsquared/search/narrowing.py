@@ -3,19 +3,41 @@
 import numpy as np
 
 from gsquared.dataset.dataset import Dataset
+from gsquared.messages import Note, Option, Topic
 from gsquared.numerics.arrays import Floats, Ints
 from gsquared.screening.runner import Runner
 from gsquared.search.feature_table import LEVEL, SCORE, Source, for_each_column
 from gsquared.search.response import Response, spread_of
+from gsquared.tables.limits import check_memory
 
-_FEWEST_SAMPLED = 5000
+MAX_VALUES = 12_000_000
+FEWEST_ROWS, _ROWS_PER_COVARIATE = 10, 5
+_BYTES_PER_VALUE = 130
+FEWEST_SAMPLED = 5000
 _STRETCH = 250
 _FEW_IN_CLASS = 1000
 
 
+def check_rows(dataset: Dataset, n_rows: int) -> None:
+    n_covariates = len(dataset.design.covariate_columns)
+    if n_rows < (fewest := FEWEST_ROWS + _ROWS_PER_COVARIATE * n_covariates):
+        reason = f" given {n_covariates:,} covariate{'s' * (n_covariates > 1)}" * bool(n_covariates)
+        raise ValueError(f"A search{reason} needs {fewest:,} rows, and there are {n_rows:,}.")
+
+
+def check_size(n_rows: int, n_columns: int) -> None:
+    job = f"A search of {n_rows:,} rows and {n_columns:,} columns"
+    check_memory(_BYTES_PER_VALUE * n_rows * n_columns, job, "Use fewer columns, or lower ", Option("max_values"), ".")
+
+
+def sample_note(n_sampled: int, n_rows: int, remark: str = "") -> list[Note]:
+    text = f"Searched a sample of {n_sampled:,} of the {n_rows:,} rows{remark}. "
+    return [Note(Topic.CHANGED, text, Option("max_values"), " raises the limit.")] * (n_sampled < n_rows)
+
+
 def sampled_rows(dataset: Dataset, rows: Ints, most: int, target: Floats | None = None) -> Ints:
     """The same on every run. Series are sampled in stretches, and a rare value of the target keeps its rows."""
-    if len(rows) <= (most := max(most, _FEWEST_SAMPLED)):
+    if len(rows) <= (most := max(most, FEWEST_SAMPLED)):
         return rows
     size, rng = _STRETCH if dataset.diagnosis.structured else 1, np.random.default_rng(0)
     kept = (rng.permutation(-(-len(rows) // size)) < most // size).repeat(size)[: len(rows)]

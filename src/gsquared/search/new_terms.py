@@ -7,16 +7,18 @@ import numpy as np
 
 from gsquared.numerics.arrays import Floats, Ints
 from gsquared.numerics.groups import group_means
-from gsquared.search.feature_table import LEVEL, SCORE, VALUE, FeatureTable, levels_of
+from gsquared.score_tests.features import N_FEATURES, features_of
+from gsquared.score_tests.ladders import Curves
+from gsquared.search.feature_table import LEVEL, SCORE, VALUE, FeatureTable, completed, levels_of
 
 Recipe = tuple[int, ...]  # the rows of the feature table whose product a term is; empty for other terms
 
 # What a term must add to twice the log likelihood, by its kind of feature. Chance adds 1.
 CHARGES = np.array([2, 4, 5, 6, 7, 7, 8, 8, 3, 4, 5.0])
-PRODUCT_CHARGE, _FACTOR_CHARGE, _STEP_CHARGE, _MEANS_CHARGE = 6.0, 1.0, 14.0, 4.0
+PRODUCT_CHARGE, _FACTOR_CHARGE, _STEP_CHARGE, _WAVE_CHARGE, _MEANS_CHARGE = 6.0, 1.0, 14.0, 8.0, 4.0
 MOST_FACTORS = 4
 _PROMISING = 0.5  # of its charge, that a product must seem to earn before it is made
-_CLEAR_STEP = 0.15
+_CLEAR_STEP, _CLEAR_WAVES, _STRETCHES, _MOST_WAVES = 0.15, 1.6, 48, 48
 _ROWS_FOR_VALUES = 100
 _FEWEST_FOR_MEANS, _FOLDS = 5, 10
 
@@ -107,17 +109,24 @@ def products(table: FeatureTable, wanted: Sequence[tuple[Recipe, float]], held: 
     return [Terms(values, _padded(all_owners), np.array(charges), list(taken))]
 
 
-def best_step(table: FeatureTable, column: int, residuals: Floats) -> list[Terms]:
-    """Curves cannot fit a threshold. The residuals' running sum peaks where there is one."""
+def finer_terms(table: FeatureTable, column: int, residuals: Floats) -> list[Terms]:
+    """A step or fast waves, which a number's few curves cannot fit, if the residuals in its order show them."""
     if table.sources[column].categorical or table.kinds[table.span(column)].max() < VALUE:
         return []
-    values = table.sources[column].values
+    values, squares, found = table.sources[column].values, float(np.vdot(residuals, residuals)), []
     order = values.argsort()
-    ordered, sums = values[order], (residuals.take(order, axis=1).cumsum(axis=1) ** 2).sum(axis=0)
-    sums[:-1] *= ordered[1:] > ordered[:-1]
-    if sums[best := sums.argmax()] <= _CLEAR_STEP * np.vdot(residuals, residuals):
-        return []
-    return [other_terms((values[None] <= ordered[best]) * 1.0, [column], _STEP_CHARGE)]
+    ordered, in_order = values[order], residuals.take(order, axis=1)
+    rises = ordered[1:] > ordered[:-1]
+    sums = (in_order.cumsum(axis=1)[:, :-1] ** 2).sum(axis=0) * rises
+    if sums[best := sums.argmax()] > _CLEAR_STEP * squares:
+        found.append(other_terms((values[None] <= ordered[best]) * 1.0, [column], _STEP_CHARGE))
+    stretches = np.add.reduceat(in_order, np.arange(0, len(order), -(-len(order) // _STRETCHES)), axis=1)
+    if np.vdot(stretches, stretches) > _CLEAR_WAVES * squares and np.count_nonzero(rises) > N_FEATURES:
+        filled, score = completed([table.sources[column]])[0].values, table.features[table.starts[column]]
+        ladder, by_row = Curves(filled, features_of(filled)[:, 0], score[:, None].copy()), residuals.T.copy()
+        stop = ladder.best_rung(by_row, slice(None), (by_row**2).sum(axis=0) + 1e-12, len(order), 0)[0]
+        found.append(other_terms(ladder.terms(0, min(stop, _MOST_WAVES), slice(None)).T.copy(), [column], _WAVE_CHARGE))
+    return found
 
 
 def other_terms(values: Floats, owners: list[int], charge: float) -> Terms:

@@ -71,7 +71,7 @@ class Proposer:
             table.grams, table.starts, overlaps, cross, self._charges, squares, table.n_rows, dimensions
         )
         freedom = max(table.n_rows - 1.0 - overlaps.shape[1], 1.0)
-        for column, level in self._many_levels.items():
+        for column, level in self._many_levels.items() if residuals[0].any() else ():
             own = level_effects(level, residuals.T, freedom)[0]
             # Shrunken means recover only part of it, and the less the more of it could be chance.
             recovered = own * own / (own + table.level_count(column) / freedom)

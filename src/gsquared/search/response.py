@@ -6,30 +6,28 @@ import numpy as np
 
 from gsquared.numerics.arrays import Floats
 from gsquared.score_tests.features import features_of, standardised
-from gsquared.search.feature_table import Source
+from gsquared.search.feature_table import Source, is_discrete, levels_of
 
 _NEARLY_NORMAL = 0.96  # the correlation with its normal scores from which a scale is kept
 _MOST_CLASSES = 32
-_DISCRETE_SHARE = 0.25  # of the rows, that one value holds
 
 
 @dataclass(frozen=True, eq=False)
 class Response:
     values: Floats  # (responses, rows), centred and uncorrelated
     dimensions: float
-    has_spread: bool  # that of classes, and of heavily tied numbers, follows from their mean
+    has_spread: bool
 
     @classmethod
     def of(cls, target: Source) -> "Response":
-        _, level, sizes = np.unique(target.values, return_inverse=True, return_counts=True)
-        if target.categorical and len(sizes) > 2:
+        if target.categorical and np.count_nonzero(sizes := np.bincount(level := levels_of(target.values))) > 2:
             common = (-sizes).argsort(kind="stable")[:_MOST_CLASSES]
             indicators = (level == common[:, None]) - sizes[common, None] / len(level)
             variances, axes = np.linalg.eigh(indicators @ indicators.T)
             live = variances > 1e-9 * variances[-1]
             values = (axes[:, live].T @ indicators)[::-1] * (len(level) / variances.sum()) ** 0.5
             return cls(values, float(variances.sum() ** 2 / (variances**2).sum()), False)
-        return cls(steadied(target.values)[None], 1.0, sizes.max() <= _DISCRETE_SHARE * len(level))
+        return cls(steadied(target.values)[None], 1.0, not is_discrete(target))
 
 
 def steadied(values: Floats) -> Floats:

@@ -1,18 +1,21 @@
 """The checks for series and subjects, applied to the columns that a search is weighing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from gsquared.dataset.dataset import Dataset
-from gsquared.dataset.tile import Tile
+from gsquared.dataset.diagnosis import Structure
 from gsquared.inference.row_checks import RowCheck
-from gsquared.measures.block import THE_PAIR, Block, Pairs
+from gsquared.measures.block import Pairs
+from gsquared.messages import Note, Option, Topic
 from gsquared.numerics.arrays import Floats, Ints
-from gsquared.score_tests.features import standardised
-from gsquared.search.feature_table import levels_of
+from gsquared.search.feature_table import completed, sources_of
+from gsquared.tables.names import listing
 from gsquared.tables.table import Column, Kind
+
+_SLOW = 0.85  # an autocorrelation
 
 
 def part_of(dataset: Dataset, variables: Ints, rows: Ints | None = None) -> Dataset:
@@ -26,47 +29,73 @@ def part_of(dataset: Dataset, variables: Ints, rows: Ints | None = None) -> Data
     return part
 
 
+def rows_notes(dataset: Dataset) -> list[Note]:
+    if not dataset.diagnosis.structured:
+        return []
+    text = f"The rows are {dataset.rows_in_words}, and the p-values allow for that. "
+    notes = [Note(Topic.ROWS, text, Option("independent_rows", True), " takes them to be independent.")]
+    if labels := [dataset.names[variable] for variable in subject_labels(dataset)]:
+        text = f"Left out {listing(labels)}, which only says whose a row is. To compare within subjects, name it in "
+        notes.append(Note(Topic.SKIPPED, text, Option("given"), "."))
+    return notes
+
+
+def subject_labels(dataset: Dataset) -> Ints:
+    """They would explain nearly anything, and nothing about a new subject."""
+    found = dataset.diagnosis
+    return np.flatnonzero(found.is_subject[: dataset.whole.xs.stop] & found.structured)
+
+
 def needs_check(dataset: Dataset, x: int, y: int) -> bool:
     found = dataset.diagnosis
     return found.structured and bool(found.both_dependent(Pairs(np.array([x]), np.array([y])))[0])
 
 
-def row_pvalue(dataset: Dataset, x: int, y: int, given: Sequence[int], values: Floats | None = None) -> float:
-    """Given these variables and the dataset's covariates; 0 if the pair needs no check.
+def is_slow(centred: Floats) -> bool:
+    """Whether a column moves so slowly that it would seem to fit any other that does."""
+    return bool(centred[1:] @ centred[:-1] > _SLOW * (centred @ centred))
 
-    `values` take the place of x's own.
+
+def checked_pvalue(
+    dataset: Dataset, x: int, y: int, given: Sequence[int], by_frequency: Callable[[], float] | None, clear: float
+) -> float:
+    """The better of the check and, for a series, the test that sums over frequencies, if that is given.
+
+    Each sees what the other misses, so each gets half of the error rate. A p-value below `clear` is left there.
     """
-    if not needs_check(dataset, x, y):
-        return 0.0
-    pair, design = part_of(dataset, np.array([x, y])), dataset.design
-    if values is not None:
-        pair.block = Block(np.array([values, pair.block.values[1]]), pair.block.starts, pair.block.categorical & [False, True])
-    if completed := [part for variable in given for part in _completed(dataset, variable)]:
-        columns, covariates = zip(*completed, strict=True)
-        pair.design = replace(
+    if by_frequency is None or dataset.diagnosis.structure is not Structure.SERIES:
+        return float(row_pvalues(dataset, [x], y, given)[0])
+    first = 2 * by_frequency()
+    return first if first <= clear else min(first, 2 * float(row_pvalues(dataset, [x], y, given)[0]), 1.0)
+
+
+def row_pvalues(dataset: Dataset, xs: Sequence[int] | Ints, y: int, given: Sequence[int]) -> Floats:
+    """Of each x with y, given these variables and the dataset's covariates. 0 where no check is needed."""
+    return _against_last(part_given(dataset, [*xs, y], given))
+
+
+def part_given(dataset: Dataset, variables: Sequence[int], given: Sequence[int]) -> Dataset:
+    """These variables, with the others as further covariates."""
+    part, design = part_of(dataset, np.array(variables)), dataset.design
+    if added := completed(sources_of(dataset.block, given)):
+        held = () if design.covariates is None else design.covariates
+        kinds = (Kind.CATEGORY if source.categorical else Kind.NUMBER for source in added)
+        part.design = replace(
             design,
-            covariates=np.array([*(() if design.covariates is None else design.covariates), *covariates]),
-            covariate_columns=design.covariate_columns + columns,
+            covariates=np.array([*held, *(source.values for source in added)]),
+            covariate_columns=(*design.covariate_columns, *(Column("", kind) for kind in kinds)),
         )
-    return float(RowCheck(pair, "curves").check(THE_PAIR).pvalue[0])
+    return part
 
 
-def row_pvalues_against(dataset: Dataset, xs: Ints, y: int, residual: Floats) -> Floats:
+def residual_row_pvalues(dataset: Dataset, xs: Ints, y: int, residual: Floats) -> Floats:
     """A quick look at many columns: each is checked against what a model leaves of y, and not adjusted."""
-    part, count = part_of(dataset, np.append(xs, y)), len(xs)
+    part = part_of(dataset, np.append(xs, y))
     part.block.values[-1], part.block.categorical[-1], part.block.known_order = residual, False, None
     part.design = replace(part.design, covariates=None, covariate_columns=())
-    return RowCheck(part, "curves").check(Tile(range(count), range(count, count + 1)).pairs()).pvalue
+    return _against_last(part)
 
 
-def _completed(dataset: Dataset, variable: int) -> list[tuple[Column, Floats]]:
-    """Covariates can have no gaps. A gap becomes a level, or the median and an indicator."""
-    column, values = dataset.columns[variable], dataset.block.values[variable]
-    if not (missing := np.isnan(values)).any():
-        return [(column, values)]
-    if column.kind is Kind.CATEGORY:
-        return [(column, levels_of(values) * 1.0)]
-    filled = np.zeros(len(values))
-    filled[~missing] = standardised(values[~missing])
-    filled[missing] = np.median(filled[~missing])
-    return [(column, filled), (Column(column.name, Kind.BOOLEAN), missing * 1.0)]
+def _against_last(dataset: Dataset) -> Floats:
+    last = dataset.block.size - 1
+    return RowCheck(dataset, "curves").check(Pairs(np.arange(last), np.full(last, last))).pvalue
