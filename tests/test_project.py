@@ -29,6 +29,7 @@ LAYERS = [
     "studies",
     "plots",
     "api",
+    "search",
     "screening",
     "inference",
     "dataset",

@@ -81,7 +81,7 @@ def feature_scores(
     chosen, features = get_measure(measure, **options), variable(X, "X", keep_codes)
     if features.rows < chosen.min_rows:
         raise ValueError(f"{chosen.name} needs {chosen.min_rows} rows, and got n_samples={features.rows}.")
-    targets = _targets(variable(y, "y", keep_codes), classes, chosen)
+    targets = targets_of(variable(y, "y", keep_codes), classes, chosen)
     dataset = table_dataset(
         features,
         Scope(targets),
@@ -137,7 +137,7 @@ def _either_way(measure: Measure, x: Any, y: Any) -> float:
     return forward if measure.symmetric else max(forward, score(y, x, measure, on="position"))
 
 
-def _targets(target: Table, classes: bool | None, measure: Measure) -> Table:
+def targets_of(target: Table, classes: bool | None, measure: Measure) -> Table:
     """The target as a number, as a category, or as one indicator for each class."""
     if len(target.columns) > 1:
         raise ValueError(f"y has {len(target.columns)} columns. Give one target at a time.")

@@ -1,6 +1,7 @@
 """What drives a column, and which links are direct."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 from gsquared.api.inputs import to_input_frame_type, warn_of
@@ -38,7 +39,7 @@ def drivers(
     on: On = None,
     n_jobs: int | None = None,
     progress: Progress | bool = False,
-    _results: list[DriversResult] | None = None,
+    _on_result: Callable[[DriversResult], None] | None = None,
 ) -> Any:
     """Choose a short list of columns that explain a target, none of them redundant.
 
@@ -58,7 +59,7 @@ def drivers(
         Without `top`, a driver must add this share of all that the drivers explain, or else explain a
         twentieth of what the others leave. 0 lists every column that passes the test.
     max_values : int
-        The most rows times columns to search, at about 100 bytes each. Of a larger table it takes a sample of
+        The most rows times columns to search, at about 130 bytes each. Of a larger table it takes a sample of
         the rows, and then the columns that say most by themselves.
     given : names, patterns or columns, optional
         Covariates. The drivers explain what these leave.
@@ -85,8 +86,8 @@ def drivers(
     with reporting(progress) as report:
         result = find_drivers(dataset, options, Runner(make_executor(n_jobs), report))
     warn_of(dataset.notes + result.notes)
-    if _results is not None:
-        _results.append(result)
+    if _on_result:
+        _on_result(result)
     return to_input_frame_type(table, result.frame)
 
 

@@ -10,6 +10,7 @@ import typer
 from gsquared import __version__
 from gsquared.cli.measures import measures
 from gsquared.cli.screen import screen
+from gsquared.cli.searches import drivers, network
 from gsquared.cli.study import plan, study
 from gsquared.cli.test import test
 from gsquared.cli.wording import as_flag
@@ -23,7 +24,7 @@ _INTERRUPTED = 130
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in screen, test, measures, study, plan:
+for command in screen, test, drivers, network, measures, study, plan:
     app.command()(command)
 
 

@@ -14,13 +14,11 @@ from gsquared.cli.shared_options import Joining, RowFlags, Source, Testing, Work
 from gsquared.cli.wording import as_flag
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from gsquared.screening.result import ScreenResult
     from gsquared.screening.runner import Runner
     from gsquared.screening.selection import Selection
 
-_SHOWN, _REPORTED, _PIPED_AT_ONCE = 20, 2000, 100_000
+_SHOWN, _REPORTED = 20, 2000
 # A summary holds a twentieth of the pairs until their q-values are known.
 _MOST_SUMMARISED = 20_000_000
 
@@ -161,15 +159,7 @@ def screen(
     if output:
         terminal.note(f"Wrote {output}" + (", unranked because of its size." if frame is None else "."))
     elif frame is not None and not sys.stdout.isatty():
-        _pipe(frame)
-
-
-def _pipe(frame: "pl.DataFrame") -> None:
-    from gsquared.io.writing import csv_text
-
-    for first in range(0, max(len(frame), 1), _PIPED_AT_ONCE):
-        sys.stdout.buffer.write(csv_text(frame.slice(first, _PIPED_AT_ONCE), header=not first).encode())
-    sys.stdout.flush()
+        terminal.pipe(frame)
 
 
 def _write_report(path: Any, result: "ScreenResult", runner: "Runner", source: Source) -> None:

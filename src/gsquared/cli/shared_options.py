@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -103,7 +103,7 @@ class Joining:
 
 
 @dataclass(frozen=True)
-class RowFlags:
+class SearchRowFlags:
     given: Annotated[
         str | None,
         typer.Option(metavar="COL,...", help="Score what is left given these columns. * is a wildcard."),
@@ -118,13 +118,6 @@ class RowFlags:
     independent_rows: Annotated[
         bool, typer.Option("--independent-rows", help="The order and repeats of the rows mean nothing.")
     ] = False
-    lags: Annotated[
-        int | None, typer.Option(metavar="K", min=0, help="Find which series leads, by up to K steps.")
-    ] = None
-    strata: Annotated[
-        str | None,
-        typer.Option(metavar="COL,...", help="Score and test within the groups of these columns."),
-    ] = None
     nan_policy: Annotated[
         Literal["omit", "raise"], typer.Option(help="Leave out rows with a missing value, or refuse them.")
     ] = "omit"
@@ -132,19 +125,23 @@ class RowFlags:
     def row_options(self, on: str | None = None) -> "RowOptions":
         from gsquared.dataset.options import RowOptions
 
-        strata, time, subject, given = (
-            CommaList(text) if text else None for text in (self.strata, self.time, self.subject, self.given)
-        )
-        return RowOptions(
-            strata,
-            self.nan_policy,
-            time,
-            subject,
-            self.independent_rows,
-            self.lags,
-            given,
-            on.split(",") if on and "," in on else on,
-        )
+        time, subject, given = (CommaList(text) if text else None for text in (self.time, self.subject, self.given))
+        keys = on.split(",") if on and "," in on else on
+        return RowOptions(None, self.nan_policy, time, subject, self.independent_rows, None, given, keys)
+
+
+@dataclass(frozen=True)
+class RowFlags(SearchRowFlags):
+    lags: Annotated[
+        int | None, typer.Option(metavar="K", min=0, help="Find which series leads, by up to K steps.")
+    ] = None
+    strata: Annotated[
+        str | None,
+        typer.Option(metavar="COL,...", help="Score and test within the groups of these columns."),
+    ] = None
+
+    def row_options(self, on: str | None = None) -> "RowOptions":
+        return replace(super().row_options(on), strata=CommaList(self.strata) if self.strata else None, lags=self.lags)
 
 
 @dataclass(frozen=True)

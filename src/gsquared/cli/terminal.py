@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
@@ -13,6 +13,11 @@ from rich.text import Text
 from gsquared.cli.wording import as_flag
 from gsquared.messages import Note, worded
 from gsquared.tables.names import printable
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_PIPED_AT_ONCE = 100_000
 
 
 def note(*notes: str | Note) -> None:
@@ -43,3 +48,11 @@ def print_rows(header: Sequence[str], rows: Iterable[Sequence[Any]], wrapped: Se
     for row in rows:
         grid.add_row(*(Text(shown(name, value)) for name, value in zip(header, row, strict=True)))
     Console().print(grid)
+
+
+def pipe(frame: "pl.DataFrame") -> None:
+    from gsquared.io.writing import csv_text
+
+    for first in range(0, max(len(frame), 1), _PIPED_AT_ONCE):
+        sys.stdout.buffer.write(csv_text(frame.slice(first, _PIPED_AT_ONCE), header=not first).encode())
+    sys.stdout.flush()

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from gsquared.api.inputs import complete_pair
 from gsquared.io.reading import as_table
@@ -73,15 +74,16 @@ def gallery(
     return axes
 
 
-def grid_of(count: int, given: Any) -> list[Axes]:
-    """This many axes: the first of those given, or those of a new figure."""
+def grid_of(count: int, given: Any, figure: Figure | None = None) -> list[Axes]:
+    """This many axes: the first of those given, or those of an empty figure, by default a new one."""
     if given is not None:
         if np.size(given) < count:
             raise ValueError(f"This plot needs {count} axes, and ax has {np.size(given)}.")
         return [axes_for(ax) for ax in np.ravel(given)[:count]]
     across = count if count <= 4 else 3 if count in (5, 6, 9) else 4
     down = math.ceil(count / across)
-    figure = new_figure(3.3 * across, 3.1 * down)
+    figure = figure or new_figure(1, 1)
+    figure.set_size_inches(3.3 * across, 3.1 * down)
     return [axes_for(figure.add_subplot(down, across, place + 1)) for place in range(count)]
 
 

@@ -23,6 +23,7 @@ _FOLDS, _STRETCHES = 5, 40
 _MOST_PARTNERS = 3
 _CLEAR = 10.0  # a worth that chance seldom gives
 _MINOR = 0.1  # of a driver's worth
+_MUCH = 0.3
 _NEGLIGIBLE = 0.001  # of the target's variance
 
 
@@ -32,6 +33,7 @@ class Effect:
 
     fitted: Floats
     partial_residuals: Floats
+    changes_much: bool  # products carry much of it
 
 
 def running_totals(model: Model, dataset: Dataset, given: Sequence[int], drivers: Sequence[int]) -> Floats:
@@ -66,11 +68,9 @@ def _folds(dataset: Dataset) -> Ints:
 
 def spread_share(model: Model, column: int) -> float:
     """Of a driver that acts on the spread alone; otherwise 0."""
-    if not model.response.has_spread:
-        return 0.0
     others = model.others(column)
     mean = model.fit().worth - model.fit(others).worth
-    spread = model.fit(spread=True).worth - model.fit(others, spread=True).worth
+    spread = model.spread_worth() - model.spread_worth(others)
     return -math.expm1(-spread / model.table.n_rows) if spread > max(3 * mean, _CLEAR / 2) else 0.0
 
 
@@ -80,7 +80,10 @@ def own_effects(model: Model, drivers: Sequence[int]) -> list[Effect]:
     residuals = model.response.values - model.fitted(fit.terms, fit.slopes)
     owners = model.owners[fit.terms, 0]
     fitted = [fit.slopes[:, owners == column] @ model.values[fit.terms[owners == column]] for column in drivers]
-    return [Effect(each, each + residuals) for each in fitted]
+    full = model.fit()
+    joint = [(model.owners[full.terms] == column).any(axis=1) & (model.owners[full.terms, 1] >= 0) for column in drivers]
+    sizes = [np.vdot(full.slopes[:, own] @ model.gram[full.terms[own]][:, full.terms[own]], full.slopes[:, own]) for own in joint]
+    return [Effect(each, each + residuals, bool(size > _MUCH * np.vdot(each, each))) for each, size in zip(fitted, sizes, strict=True)]
 
 
 def interactions(model: Model, drivers: Sequence[int]) -> list[list[int]]:

@@ -68,7 +68,14 @@ class FeatureTable:
         return self.starts[1:] > self.starts[:-1]
 
     def span(self, column: int) -> slice:
-        return slice(self.starts[column], self.starts[column + 1])
+        return slice(self._listed_starts[column], self._listed_starts[column + 1])
+
+    def rows_of(self, column: int) -> range:
+        return range(self._listed_starts[column], self._listed_starts[column + 1])
+
+    def score(self, column: int) -> Floats:
+        """Its first feature."""
+        return self.features[self.starts[column]]
 
     def has_many_levels(self, column: int) -> bool:
         return self.sources[column].categorical and self.level_count(column) > N_FEATURES + 1
@@ -79,12 +86,20 @@ class FeatureTable:
 
     def counterparts(self, column: int, other: int) -> dict[int, int]:
         """For each feature of a column, the other's that is of the same kind, or for levels in the same place."""
-        rows, others = (range(self.starts[each], self.starts[each + 1]) for each in (column, other))
+        rows, others = self.rows_of(column), self.rows_of(other)
         by_kind = {int(self.kinds[row]): row for row in others}
         in_place = dict(zip(rows, others, strict=False))
         if self.sources[column].categorical or self.sources[other].categorical:
             return in_place
         return {row: by_kind[kind] for row in rows if (kind := int(self.kinds[row])) in by_kind}
+
+    @lazy
+    def listed_kinds(self) -> list[int]:
+        return self.kinds.tolist()
+
+    @lazy
+    def _listed_starts(self) -> list[int]:
+        return self.starts.tolist()
 
     @lazy
     def owners(self) -> list[int]:

@@ -212,9 +212,7 @@ class ForwardSearch:
         """On many rows, nearly every column adds something. A short list needs more than that."""
         without, n_rows = model.fit(model.others(column)), model.table.n_rows
         share = 1 - model.fit().left / (without.left + 1e-12)
-        if model.response.has_spread:
-            spread = model.fit(spread=True).worth - model.fit(model.others(column), spread=True).worth
-            share = max(share, SPREAD_WEIGHT * spread / n_rows)
+        share = max(share, SPREAD_WEIGHT * (model.spread_worth() - model.spread_worth(model.others(column))) / n_rows)
         explained = self._left_by_given - model.fit().left
         return share >= _MUCH_OF_THE_REST or share * without.left >= self._options.min_gain * explained
 
@@ -247,7 +245,7 @@ class ForwardSearch:
         if pvalue > enough or not needs_check(dataset, column, target):
             return pvalue
         # An ordinary fit to a slow covariate would leave its steps in both columns.
-        slow = self._drifts and any(is_slow(model.table.features[model.table.starts[c]]) for c in others)
+        slow = self._drifts and is_slow(model.table.score(column)) and any(is_slow(model.table.score(c)) for c in others)
         by_frequency = None if slow else partial(pair.pvalue, series=True)
         drivers, clear = [other for other in others if other not in self._given], self._options.alpha / self._n_searched**2
         return max(pvalue, checked_pvalue(dataset, column, target, drivers, by_frequency, max(clear, pvalue)))

@@ -68,10 +68,10 @@ class LinkTester:
             own *= kept[:, None]
         residuals, rank = own, np.array([len(each) + 1.0 for each in rows])
         if basis.shape[1]:
-            gram = basis @ basis.mT + _RIDGE * n_rows * np.eye(basis.shape[1])
-            residuals = own - np.linalg.solve(gram, basis @ own.mT).mT @ basis
+            gram = basis @ basis.swapaxes(1, 2) + _RIDGE * n_rows * np.eye(basis.shape[1])
+            residuals = own - np.linalg.solve(gram, basis @ own.swapaxes(1, 2)).swapaxes(1, 2) @ basis
         residuals = residuals.reshape(2 * count, N_FEATURES, n_rows)
-        mixing = _orthonormalisers(residuals @ residuals.mT / np.maximum(sizes, 1).repeat(2)[:, None, None])
+        mixing = _orthonormalisers(residuals @ residuals.swapaxes(1, 2) / np.maximum(sizes, 1).repeat(2)[:, None, None])
         layout, pairs = plain_layout(n_rows), Pairs.consecutive(count)
         values = aligned_zeros((2 * count, N_FEATURES, layout.length), np.float32)
         adjusted = values[:, :, :n_rows] = mixing @ residuals
@@ -118,9 +118,8 @@ class LinkTester:
 
     def _given_rows(self, given: tuple[int, ...]) -> list[int]:
         """On few rows, each column gives only its first features."""
-        starts, room = self._starts, self._table.n_rows // _ROWS_PER_TERM
-        depth = max(room // max(len(given), 1), 3)
-        return [row for column in given for row in range(starts[column], min(starts[column + 1], starts[column] + depth))]
+        depth = max(self._table.n_rows // _ROWS_PER_TERM // max(len(given), 1), 3)
+        return [row for column in given for row in self._table.rows_of(column)[:depth]]
 
     def _kept_rows(self, test: LinkTest) -> Flags:
         """A column explains nothing where it is missing, so those rows are left out, unless they are many."""
@@ -131,10 +130,6 @@ class LinkTester:
             if np.count_nonzero(fewer := kept & self._present[column]) >= fewest:
                 kept = fewer
         return kept
-
-    @lazy
-    def _starts(self) -> list[int]:
-        return self._table.starts.tolist()
 
     @lazy
     def _present(self) -> Flags | None:

@@ -85,9 +85,14 @@ class Model:
         """What sets of columns are compared by, on the scale of twice the log likelihood."""
         key = frozenset(self.columns if columns is None else columns)
         if key not in self._worths:
-            fit, spread = self.fit(key), self.response.has_spread and self.fit(key, spread=True).worth
+            fit, spread = self.fit(key), self.spread_worth(key)
             self._worths[key] = fit.worth + SPREAD_WEIGHT * spread - self._fragility(fit)
         return self._worths[key]
+
+    def spread_worth(self, columns: Collection[int] | None = None) -> float:
+        if not self.response.has_spread or not len(self.fit(spread=True).terms):
+            return 0.0
+        return self.fit(columns, spread=True).worth
 
     def fitted(self, terms: Ints, slopes: Floats) -> Floats:
         spread_out = np.zeros((len(slopes), len(self.gram)))
@@ -181,7 +186,7 @@ class Model:
         used = [term for term in self.fit().terms.tolist() if len(self.recipes[term]) > 1]
         firsts = table.features[table.starts[list(self.columns)]] if used else None
         for column in columns if firsts is not None else ():
-            likeness = np.abs(firsts @ table.features[table.starts[column]])
+            likeness = np.abs(firsts @ table.score(column))
             if likeness.max() >= _ALIKE * table.n_rows:
                 twin = table.counterparts(self.columns[likeness.argmax()], column)
                 found += [

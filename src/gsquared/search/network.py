@@ -45,7 +45,7 @@ _BYTES_PER_PAIR = 200
 _SUGGESTIVE = 0.05  # a p-value
 _CLEAR = 1e-6  # a p-value
 _CHECKED_COVARIATES, _CONFIRMING_COVARIATES, _CONFIRMING_ROWS = 3, 6, 3000
-_STRAIGHT = 0.6  # of the statistic, that a line must give
+_STRAIGHT = 0.45  # of what the mean explains, that a line must give for the link to have a sign
 _WEAK, _MOSTLY_EXPLAINED = 0.04, 0.2  # a statistic, and the share of a pair's evidence that its set leaves
 
 
@@ -108,7 +108,7 @@ class NetworkResult:
         columns |= {name: pl.Series(getattr(links, name)) for name in ("statistic", "pvalue", "qvalue")}
         columns["shape"] = lookup(SHAPES, links.shape)
         columns["given"] = lookup([", ".join(names[v] for v in each) or None for each in self.sets], links.given)
-        shaped = links.take(which := np.flatnonzero(links.shape != NONE))
+        shaped = links.take(which := np.flatnonzero(~np.isin(links.shape, (NONE, NEAR_DUPLICATE))))
         ends = zip(shaped.x.tolist(), shaped.y.tolist(), shaped.shape.tolist(), strict=True)
         if any(classes := [named_classes(self.dataset, *each) for each in ends]):
             codes = np.zeros(len(links.x), np.int64)
@@ -267,7 +267,7 @@ class _LinkSearch:
     @lazy
     def _slow(self) -> set[int]:
         table, columns = self._table, np.flatnonzero(self._usable & self._dataset.diagnosis.structured).tolist()
-        return {column for column in columns if is_slow(table.features[table.starts[column]])}
+        return {column for column in columns if is_slow(table.score(column))}
 
     def _evidence(self, tests: list[LinkTest]) -> Floats:
         batches, evidence = self._tester.batches(tests), np.empty(len(tests))
@@ -282,7 +282,7 @@ class _LinkSearch:
         clear = min(self._alpha / math.comb(len(self._usable), 2), _CLEAR)
         for given in dict.fromkeys([(), hardest]):
             # An ordinary fit to a slow covariate would leave its steps in both columns.
-            slow = {x, y} & self._slow and (self._slow.intersection(given) or self._dataset.design.covariates is not None)
+            slow = {x, y} <= self._slow and (self._slow.intersection(given) or self._dataset.design.covariates is not None)
             by_frequency = None if slow else partial(self._by_frequency, LinkTest(x, y, given))
             if (pvalue := max(pvalue, checked_pvalue(self._dataset, x, y, self._by_closeness(LinkTest(x, y, given))[:_CHECKED_COVARIATES], by_frequency, max(clear, pvalue)))) > self._alpha:
                 break
@@ -315,7 +315,11 @@ class _LinkSearch:
         described = G2().describe_given(fit)
         turned, shapes = described["direction"] > 0, np.where(related, BY_GROUP, NONE)
         grouped = np.array([any(has_groups(table.sources[c]) for c in test[:2]) for test in tests])
-        straight = related & ~grouped & (described["r2"] >= _STRAIGHT * described["statistic"])
+        # Where its set all but fixes x, the fitted curve wavers. A pair that runs the same way without the set is plain.
+        pairwise = np.array([table.score(test.x) @ table.score(test.y) for test in tests]) / table.n_rows
+        agrees = (pairwise * np.sign(fit.correlation) > 0.5) & (described["r2"] * table.n_rows > 9)
+        straight = (described["r2"] >= _STRAIGHT * described["mean_part"]) & (described["spread_part"] <= 3 * described["mean_part"])
+        straight = related & ~grouped & (straight | agrees)
         shapes[straight] = np.where(fit.correlation > 0, INCREASING, DECREASING)[straight]
         if len(curved := np.flatnonzero(related & ~grouped & ~straight)):
             values = np.empty((2 * len(curved), table.n_rows))

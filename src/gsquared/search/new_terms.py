@@ -16,7 +16,9 @@ Recipe = tuple[int, ...]  # the rows of the feature table whose product a term i
 # What a term must add to twice the log likelihood, by its kind of feature. Chance adds 1.
 CHARGES = np.array([2, 4, 5, 6, 7, 7, 8, 8, 3, 4, 5.0])
 PRODUCT_CHARGE, _FACTOR_CHARGE, _STEP_CHARGE, _WAVE_CHARGE, _MEANS_CHARGE = 6.0, 1.0, 14.0, 8.0, 4.0
+_ROUGHNESS = *range(N_FEATURES), 1, 1, 1  # what a factor of each kind adds to a product's charge
 MOST_FACTORS = 4
+_MOST_PROMISING = 60
 _PROMISING = 0.5  # of its charge, that a product must seem to earn before it is made
 _CLEAR_STEP, _CLEAR_WAVES, _STRETCHES, _MOST_WAVES = 0.15, 1.6, 48, 48
 _ROWS_FOR_VALUES = 100
@@ -48,14 +50,17 @@ class Factors(NamedTuple):
     @classmethod
     def of(cls, table: FeatureTable, columns: Sequence[int], depth: int, more: Sequence[Recipe] = ()) -> "Factors":
         """Each number's first few curves, the indicators of each category's commonest levels, and `more`."""
+        kinds = table.listed_kinds
         rows = [
             row
-            for span in map(table.span, columns)
-            for row, kind in enumerate(table.kinds[span].tolist(), span.start)
-            if kind < depth or (kind == LEVEL and row - span.start <= depth)
+            for own in map(table.rows_of, columns)
+            for row in own
+            if kinds[row] < depth or (kinds[row] == LEVEL and row - own.start <= depth)
         ]
-        recipes = [*((row,) for row in rows), *more]
-        return cls(_multiplied(table, recipes), recipes, np.array([_roughness(table, each) for each in recipes]))
+        recipes = [*zip(rows), *more]
+        charges = [_ROUGHNESS[kinds[row]] for row in rows]
+        charges += [sum([_ROUGHNESS[kinds[row]] + _FACTOR_CHARGE for row in each]) - _FACTOR_CHARGE for each in more]
+        return cls(_multiplied(table, recipes), recipes, np.array(charges, np.float64))
 
 
 def own_terms(table: FeatureTable, column: int, residuals: Floats) -> list[Terms]:
@@ -79,7 +84,7 @@ def promising_products(
     charges = PRODUCT_CHARGE + first.charges[:, None] + second.charges
     promise = (deviance / charges).ravel()
     good = (promise >= _PROMISING).nonzero()[0]
-    js, ks = np.divmod(good[(-promise[good]).argsort(kind="stable")], len(second.recipes))
+    js, ks = np.divmod(good[(-promise[good]).argsort(kind="stable")[:_MOST_PROMISING]], len(second.recipes))
     return [
         (tuple(sorted(first.recipes[j] + second.recipes[k])), charge)
         for j, k, charge in zip(js.tolist(), ks.tolist(), charges[js, ks].tolist(), strict=True)
@@ -122,7 +127,7 @@ def finer_terms(table: FeatureTable, column: int, residuals: Floats) -> list[Ter
         found.append(other_terms((values[None] <= ordered[best]) * 1.0, [column], _STEP_CHARGE))
     stretches = np.add.reduceat(in_order, np.arange(0, len(order), -(-len(order) // _STRETCHES)), axis=1)
     if np.vdot(stretches, stretches) > _CLEAR_WAVES * squares and np.count_nonzero(rises) > N_FEATURES:
-        filled, score = completed([table.sources[column]])[0].values, table.features[table.starts[column]]
+        filled, score = completed([table.sources[column]])[0].values, table.score(column)
         ladder, by_row = Curves(filled, features_of(filled)[:, 0], score[:, None].copy()), residuals.T.copy()
         stop = ladder.best_rung(by_row, slice(None), (by_row**2).sum(axis=0) + 1e-12, len(order), 0)[0]
         found.append(other_terms(ladder.terms(0, min(stop, _MOST_WAVES), slice(None)).T.copy(), [column], _WAVE_CHARGE))
@@ -136,15 +141,10 @@ def other_terms(values: Floats, owners: list[int], charge: float) -> Terms:
 
 def _multiplied(table: FeatureTable, recipes: Sequence[Recipe]) -> Floats:
     values = table.features[[recipe[0] for recipe in recipes]]
-    for product, recipe in zip(values, recipes, strict=True):
+    for place, recipe in enumerate(recipes):
         for row in recipe[1:]:
-            product *= table.features[row]
+            values[place] *= table.features[row]
     return values
-
-
-def _roughness(table: FeatureTable, recipe: Recipe) -> float:
-    kinds = (table.kinds[row] for row in recipe)
-    return sum(1 if kind == LEVEL else kind for kind in kinds) + _FACTOR_CHARGE * (len(recipe) - 1)
 
 
 def _padded(owners: Sequence[list[int]]) -> Ints:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gsquared.numerics.arrays import Floats
 from gsquared.score_tests.features import features_of, standardised
-from gsquared.search.feature_table import Source, is_discrete, levels_of
+from gsquared.search.feature_table import Source, is_discrete
 
 _NEARLY_NORMAL = 0.96  # the correlation with its normal scores from which a scale is kept
 _MOST_CLASSES = 32
@@ -17,17 +17,30 @@ class Response:
     values: Floats  # (responses, rows), centred and uncorrelated
     dimensions: float
     has_spread: bool
+    classes: Floats | None = None  # the commonest first; of two, only the later. None for a number
+    loadings: Floats | None = None  # (classes, 1 + responses): each one's share, and its slope on each response
 
     @classmethod
     def of(cls, target: Source) -> "Response":
-        if target.categorical and np.count_nonzero(sizes := np.bincount(level := levels_of(target.values))) > 2:
-            common = (-sizes).argsort(kind="stable")[:_MOST_CLASSES]
-            indicators = (level == common[:, None]) - sizes[common, None] / len(level)
-            variances, axes = np.linalg.eigh(indicators @ indicators.T)
-            live = variances > 1e-9 * variances[-1]
-            values = (axes[:, live].T @ indicators)[::-1] * (len(level) / variances.sum()) ** 0.5
-            return cls(values, float(variances.sum() ** 2 / (variances**2).sum()), False)
-        return cls(steadied(target.values)[None], 1.0, not is_discrete(target))
+        values, low, high = target.values, target.values.min(), target.values.max()
+        if ((values == low) | (values == high)).all():
+            classes = np.array([high])
+        elif target.categorical:
+            sizes = np.bincount(values.astype(np.int64))
+            classes = (-sizes).argsort(kind="stable")[: min(np.count_nonzero(sizes), _MOST_CLASSES)] * 1.0
+        else:
+            return cls(steadied(values)[None], 1.0, not is_discrete(target))
+        indicators = (values == classes[:, None]) * 1.0
+        indicators -= (shares := indicators.mean(axis=1, keepdims=True))
+        squares, axes = np.linalg.eigh(indicators @ indicators.T)
+        axes, scale = axes[:, squares > 1e-9 * squares[-1]][:, ::-1], (len(values) / squares.sum()) ** 0.5
+        dimensions = float(squares.sum() ** 2 / (squares**2).sum())
+        return cls(axes.T @ indicators * scale, dimensions, False, classes, np.hstack([shares, axes / scale]))
+
+    def shares(self, values: Floats) -> Floats:
+        """What (responses, rows) on this scale amount to, as (classes, rows)."""
+        assert self.loadings is not None
+        return self.loadings[:, :1] + self.loadings[:, 1:] @ values
 
 
 def steadied(values: Floats) -> Floats:

@@ -16,6 +16,7 @@ from gsquared.tables.names import listing
 from gsquared.tables.table import Column, Kind
 
 _SLOW = 0.85  # an autocorrelation
+_LONG = 1500  # rows, from which there are frequencies enough, and the check given covariates is slow
 
 
 def part_of(dataset: Dataset, variables: Ints, rows: Ints | None = None) -> Dataset:
@@ -65,6 +66,8 @@ def checked_pvalue(
     """
     if by_frequency is None or dataset.diagnosis.structure is not Structure.SERIES:
         return float(row_pvalues(dataset, [x], y, given)[0])
+    if given and dataset.n_rows >= _LONG:
+        return by_frequency()
     first = 2 * by_frequency()
     return first if first <= clear else min(first, 2 * float(row_pvalues(dataset, [x], y, given)[0]), 1.0)
 
