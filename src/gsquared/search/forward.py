@@ -133,11 +133,11 @@ class ForwardSearch:
         terms, dimensions = model.fit().terms, model.response.dimensions
         if len(terms) + 4 > model.table.n_rows // 2:
             return
-        overlaps = proposer.overlaps(model, terms, weights := model.orthonormaliser(terms))
-        wanted = model.residuals
+        weights, wanted = model.orthonormaliser(terms), model.residuals
         if model.response.has_spread:
             wanted = np.concatenate([wanted, model.residuals_of(model.spread, terms, weights)])
-        cross, count = proposer.products(wanted), len(model.residuals)
+        cross, count = proposer.products(wanted, model, terms), len(model.residuals)
+        overlaps = proposer.overlaps(model, terms, weights)
         own = proposer.gains(model.residuals, cross[:count], overlaps, dimensions).worth
         changing = own + proposer.changing_effects(model) if model.columns else own
         spread = np.full(len(own), -np.inf)
@@ -314,7 +314,7 @@ class ForwardSearch:
         if count <= 0:
             return []
         response, proposer = self._model.response, self._proposer
-        cross, nothing = proposer.products(response.values), np.empty((len(self._model.table.kinds), 0))
+        cross, nothing = proposer.products(response.values, self._model, np.empty(0, np.int64)), np.empty((len(self._model.table.kinds), 0))
         worth = proposer.gains(response.values, cross, nothing, response.dimensions).worth
         return _ranked(worth, self._unchosen)[:count].tolist()
 

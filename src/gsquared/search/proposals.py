@@ -45,24 +45,24 @@ class Proposer:
             if table.has_many_levels(column)
         }
 
-    def products(self, values: Floats) -> Floats:
-        """Of (some, rows) with every feature."""
-        features, size = self._table.features, max(_VALUES_AT_ONCE // self._table.n_rows, 64)
-        if len(features) <= size:
-            return values @ features.T
-        firsts = range(0, len(features), size)
-        return np.hstack(list(in_threads(lambda at: values @ features[at : at + size].T, firsts, self._runner)))
+    def products(self, values: Floats, model: Model, terms: Ints) -> Floats:
+        """Of (some, rows) with every feature. The same pass over them prepares these terms' `overlaps`."""
+        keys, features = _keys(model, terms), self._table.features
+        if len(self._overlaps) * len(features) > _MOST_HELD_OVERLAPS:
+            self._overlaps = {key: self._overlaps[key] for key in keys if key in self._overlaps}
+        new = {key: term for key, term in zip(keys, terms.tolist(), strict=True) if key not in self._overlaps}
+        both = np.concatenate([values, model.values[list(new.values())]]).T.copy()
+        size = max(_VALUES_AT_ONCE // self._table.n_rows, 64)
+        parts = [features[first : first + size] for first in range(0, len(features), size)]
+        found = parts[0] @ both if len(parts) == 1 else np.concatenate(list(in_threads(lambda part: part @ both, parts, self._runner)))
+        found = found.T.copy()
+        self._overlaps.update(zip(new, found[len(values) :], strict=True))
+        return found[: len(values)]
 
     def overlaps(self, model: Model, terms: Ints, weights: Floats) -> Floats:
         """Every feature's products with these terms once `weights` makes them orthonormal: (features, terms)."""
-        if not len(terms):
-            return np.empty((len(self._charges), 0))
-        keys = [model.recipes[term] or model.values[term].tobytes() for term in terms.tolist()]
-        if len(self._overlaps) * len(self._charges) > _MOST_HELD_OVERLAPS:
-            self._overlaps = {key: self._overlaps[key] for key in keys if key in self._overlaps}
-        if new := {key: term for key, term in zip(keys, terms, strict=True) if key not in self._overlaps}:
-            self._overlaps.update(zip(new, self.products(model.values[list(new.values())]), strict=True))
-        return np.array([self._overlaps[key] for key in keys]).T @ weights
+        held = np.array([self._overlaps[key] for key in _keys(model, terms)]).reshape(len(terms), len(self._charges))
+        return held.T @ weights
 
     def gains(self, residuals: Floats, cross: Floats, overlaps: Floats, dimensions: float) -> Gains:
         """What each column's own features would add to a model. `cross` are its residuals' `products`."""
@@ -148,6 +148,10 @@ class Proposer:
     @lazy
     def _squared_scores(self) -> Singles:
         return self._scores**2
+
+
+def _keys(model: Model, terms: Ints) -> list[Hashable]:
+    return [model.recipes[term] or model.values[term].tobytes() for term in terms.tolist()]
 
 
 def _worth_of(share: float, freedom: float) -> float:

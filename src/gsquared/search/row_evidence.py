@@ -21,8 +21,7 @@ _LONG = 1500  # rows, from which there are frequencies enough, and the check giv
 
 def part_of(dataset: Dataset, variables: Ints, rows: Ints | None = None) -> Dataset:
     """These variables and rows. What the rows are was decided once, on the whole table."""
-    part, found = dataset.take(variables), dataset.diagnosis
-    part = part if rows is None else part.on_rows(rows)
+    part, found = (dataset if rows is None else dataset.on_rows(rows)).take(variables), dataset.diagnosis
     if found.structured:
         own = {name: getattr(found, name)[variables] for name in ("pvalue", "clock", "is_subject")}
         found = replace(found, **own)

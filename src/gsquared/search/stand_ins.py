@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gsquared.numerics.arrays import Flags
+from gsquared.numerics.arrays import Flags, Floats
 from gsquared.search.model import Model
 from gsquared.search.proposals import Proposer
 
 MOST_STAND_INS = 5
 # A stand-in carries the first share of a driver's effect; or the second, if little of the target is lost.
 _NEARLY_ALL, _HALF, _LITTLE = 0.8, 0.5, 0.02
+_SAME = 0.995
 
 
 class StandIns(NamedTuple):
@@ -20,21 +21,29 @@ class StandIns(NamedTuple):
 
 
 def find_stand_ins(model: Model, drivers: Sequence[int], free: Flags, proposer: Proposer) -> dict[int, StandIns]:
-    return {driver: _stand_ins(model, driver, free, proposer) for driver in drivers}
+    if not drivers:
+        return {}
+    fits = [model.fit(model.others(driver)).terms for driver in drivers]
+    weights, fitted = list(map(model.orthonormaliser, fits)), model.response.values - model.residuals
+    # A driver's effect, its own score, and the target, each less what the other drivers explain.
+    parts = [
+        model.residuals_of(np.concatenate([fitted, model.table.score(driver)[None], model.response.values]), *basis)
+        for driver, *basis in zip(drivers, fits, weights, strict=True)
+    ]
+    crosses = np.split(proposer.products(np.concatenate(parts), model, np.concatenate(fits)), len(drivers))
+    return {
+        driver: _stand_ins(model, driver, free, proposer, parts[at], crosses[at], proposer.overlaps(model, fits[at], weights[at]))
+        for at, driver in enumerate(drivers)
+    }
 
 
-def _stand_ins(model: Model, driver: int, free: Flags, proposer: Proposer) -> StandIns:
-    table, dimensions, without = model.table, model.response.dimensions, model.fit(model.others(driver))
-    weights = model.orthonormaliser(without.terms)
-    overlaps = proposer.overlaps(model, without.terms, weights)
-    # Its effect, its own score, and the target, each less what the other drivers explain.
-    count, score = len(model.residuals), table.features[table.starts[driver], None]
-    parts = np.concatenate([model.response.values - model.residuals, score, model.response.values])
-    parts = model.residuals_of(parts, without.terms, weights)
-    cross = proposer.products(parts)
+def _stand_ins(
+    model: Model, driver: int, free: Flags, proposer: Proposer, parts: Floats, cross: Floats, overlaps: Floats
+) -> StandIns:
+    count, dimensions = len(model.residuals), model.response.dimensions
     shares = proposer.gains(parts[:count], cross[:count], overlaps, dimensions).share
-    gain = max(without.left - model.fit().left, 0) / table.n_rows
-    if shares[driver] < _HALF or not gain:
+    gain = max(model.fit(model.others(driver)).left - model.fit().left, 0) / model.table.n_rows
+    if indirect := shares[driver] < _HALF or not gain:
         # It acts with other columns, or on the spread. Then only its like will do.
         shares, gain = proposer.gains(parts[count, None], cross[count, None], overlaps, 1.0).share, 1.0
     shares = shares / max(shares[driver], _HALF)
@@ -44,5 +53,5 @@ def _stand_ins(model: Model, driver: int, free: Flags, proposer: Proposer) -> St
     if len(good):
         worth = proposer.gains(parts[-count:], cross[-count:], overlaps, dimensions).worth
         best = int(good[worth[good].argmax()])
-        rival = best if worth[best] > worth[driver] + 1e-3 or gain == 1 else None
+        rival = best if worth[best] > worth[driver] + 1 or (indirect and shares[best] < _SAME) else None
     return StandIns(good[:MOST_STAND_INS].tolist(), rival)
