@@ -57,7 +57,7 @@ def drivers(
         The chance, allowing for the search, of listing a column that adds nothing.
     min_gain : float
         Without `top`, a driver must add this share of all that the drivers explain, or else explain a
-        twentieth of what the others leave. 0 lists every column that passes the test.
+        quarter of what the others leave. 0 lists every column that passes the test.
     max_values : int
         The most rows times columns to search, at about 130 bytes each. Of a larger table it takes a sample of
         the rows, and then the columns that say most by themselves.

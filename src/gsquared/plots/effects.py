@@ -28,6 +28,13 @@ _FEWEST_IN_BIN, _MOST_BINS = 5, 14
 _FONT = 8
 
 
+class _Untied(Scale):
+    """The target's axis, for points that no longer share its values."""
+
+    def jittered(self, rng: np.random.Generator, *, fill_gaps: bool) -> Floats:
+        return self.positions
+
+
 class Line(NamedTuple):
     label: str
     heights: Floats  # of each row
@@ -100,7 +107,7 @@ def draw_effect(ax: Axes, result: DriversResult, driver: Driver) -> tuple[str, s
         return np.interp(heights, response.values[0, order], up.positions[order])
 
     # The whole target's scale makes the panels comparable.
-    draw_points(ax, across, replace(up, positions=placed(partial[0]), level_of=up.level_of[present]), _FONT)
+    draw_points(ax, across, _Untied(**vars(up) | {"positions": placed(partial[0])}), _FONT)
     every = (each.effect.partial_residuals[0] for each in result.drivers if each.effect)
     ends = placed(np.array([np.quantile(heights, [_TAIL, 1 - _TAIL]) for heights in every]))
     if margin := 0.08 * np.ptp(ends):

@@ -32,6 +32,7 @@ from gsquared.tables.limits import check_memory
 from gsquared.tables.names import listing
 
 _MODEL_COLUMNS = 40  # a model's terms take as much memory as this many columns' features
+_LIKELY_REAL = 0.3  # a p-value
 _GIVES_AWAY, _FORMULA, _MOST_IN_FORMULA = 0.98, 0.998, 3
 
 
@@ -143,6 +144,7 @@ def _described(searched: Dataset, choice: Choice, variables: Ints, n_searched: i
     own, partners = effects.own_effects(model, chosen), effects.interactions(model, chosen)
     shapes, totals = effects.shapes(model, chosen, own, partners), _totals(searched, choice, n_searched, alpha)
     gains, total = np.diff(totals, prepend=0).tolist(), totals[-1] if totals else 0.0
+    idle = [pvalue > alpha and not gain for pvalue, gain in zip(choice.pvalues, gains, strict=True)]
     return [
         Driver(
             int(variables[column]),
@@ -150,8 +152,8 @@ def _described(searched: Dataset, choice: Choice, variables: Ints, n_searched: i
             totals[at],
             alone[at],
             choice.pvalues[at],
-            shapes[at],
-            [names[other] for other in partners[at]],
+            SHAPES[NONE] if idle[at] else shapes[at],
+            [] if idle[at] else [names[other] for other in partners[at]],
             variables[choice.stand_ins[column].columns].tolist(),
             own[at],
         )
@@ -165,29 +167,29 @@ def _described(searched: Dataset, choice: Choice, variables: Ints, n_searched: i
 def _totals(searched: Dataset, choice: Choice, n_searched: int, alpha: float) -> list[float]:
     model, drivers = choice.model, choice.drivers
     given = [column for column in model.columns if column not in drivers]
-    luck = 2 * math.log(n_searched) / searched.n_rows
-    totals, of_mean, kept = [], 0.0, 1.0
-    for column, share, pvalue in zip(drivers, effects.running_totals(model, searched, given, drivers), choice.pvalues, strict=True):
-        # Holding out rows cannot undo the luck of being the best of many columns on all of them.
-        if pvalue > alpha and share > of_mean:
-            kept /= 1 - min(luck, (share - of_mean) / (1 - of_mean), 0.999)
-        else:
-            kept *= 1 - effects.spread_share(model, column) * (pvalue <= alpha)
-        of_mean = max(of_mean, share)
-        totals.append(max(1 - (1 - of_mean) * kept, totals[-1] if totals else 0.0))
+    of_mean = np.maximum.accumulate(np.append(0, effects.running_totals(model, searched, given, drivers)))
+    # Holding out rows cannot undo the luck of having been the best of many columns, or pairs, on all of them.
+    luck, left, totals = 4 * math.log(n_searched) / searched.n_rows, 1.0, []
+    for at, (column, pvalue) in enumerate(zip(drivers, choice.pvalues, strict=True)):
+        share = (of_mean[at + 1] - of_mean[at]) / (1 - of_mean[at] + 1e-12)
+        if pvalue <= alpha:
+            left *= (1 - share) * (1 - effects.spread_share(model, column))
+        elif pvalue <= _LIKELY_REAL or share > 2 * luck:
+            left *= 1 - share
+        totals.append(float(1 - left))
     return totals
 
 
 def _remarks(dataset: Dataset, drivers: list[Driver], options: DriverOptions) -> list[Note]:
     target, names, notes = dataset.names[-1], [dataset.names[each.variable] for each in drivers], []
-    advice = "If it is made from the target, or is known only afterwards, leave it out with ", Option("exclude"), "."
+    advice = "Leave out any column that is made from the target, or is known only afterwards, with ", Option("exclude"), "."
     leaks = [name for name, each in zip(names, drivers, strict=True) if each.alone >= _GIVES_AWAY and each.pvalue <= options.alpha]
     if drivers and drivers[0].total >= _GIVES_AWAY and not leaks:
         leaks = names[:1]
     if leaks:
-        notes.append(Note(Topic.DOUBT, f"{listing(leaks)} gives {target!r} away. ", *advice))
+        notes.append(Note(Topic.DOUBT, f"{listing(leaks)} {'gives' if len(leaks) == 1 else 'each give'} {target!r} away. ", *advice))
     elif count := next((at for at, each in enumerate(drivers[:_MOST_IN_FORMULA], 1) if each.total >= _FORMULA), 0):
-        notes.append(Note(Topic.DOUBT, f"Together, {listing(names[:count])} give {target!r} away, as a formula would. If one is made from the target, leave it out with ", Option("exclude"), "."))
+        notes.append(Note(Topic.DOUBT, f"Together, {listing(names[:count])} give {target!r} away, as a formula would. ", *advice))
     if options.top and len(drivers) < options.top:
         notes.append(Note(Topic.SKIPPED, f"Only {len(drivers):,} columns could be used."))
     if extra := sum(each.effect is None for each in drivers):

@@ -23,6 +23,7 @@ _FOLDS, _STRETCHES = 5, 40
 _MOST_PARTNERS = 3
 _CLEAR = 10.0  # a worth that chance seldom gives
 _MINOR = 0.1  # of a driver's worth
+_LARGEST = 1e300
 _MUCH = 0.3
 _NEGLIGIBLE = 0.001  # of the target's variance
 
@@ -136,7 +137,7 @@ def curve_shapes(values: Floats, described: Mapping[str, Floats] | None = None) 
     """Each predictor is followed by a partial residual. `described` is G-squared's account of each pair."""
     count = len(values) // 2
     codes, described = np.full(count, NONE), described or dict.fromkeys(("r2", "spread_part", "mean_part"), np.zeros(count))
-    for at, block, pairs, *_ in complete_batches(Block.of_columns(values), Pairs.consecutive(count), same_rows=False):
+    for at, block, pairs, *_ in complete_batches(Block.of_columns(values.clip(-_LARGEST, _LARGEST)), Pairs.consecutive(count), same_rows=False):
         if block.n_rows >= G2().min_rows and (varied := np.minimum(*block.ties.distinct[np.array(pairs)]) > 1).any():
             places = np.arange(count)[at][varied]
             own = {name: column[places] for name, column in described.items()}

@@ -19,13 +19,13 @@ from gsquared.score_tests.features import Features, features_of
 from gsquared.score_tests.layout import Layout
 from gsquared.score_tests.levels import level_effects
 from gsquared.score_tests.projection import Basis, orthonormaliser
-from gsquared.score_tests.terms import Adjusted, Terms, TestWeights, as_pvalue, log_evidence
+from gsquared.score_tests.terms import Adjusted, Terms, TestWeights, as_pvalue, curve_weights, log_evidence
 from gsquared.search.feature_table import MOST_INDICATORS, VALUE, Source, completed, levels_of
 from gsquared.search.model import Model
 from gsquared.search.response import spread_of
 
 CAUTION = 1.1  # a mean of 1 / p is nearly a p-value, and this covers the rest
-_ROWS_PER_TERM, LEAST_FREEDOM = 4, 4
+_ROWS_PER_TERM, LEAST_FREEDOM = 10, 4
 _VANISHED = 1e-7
 _MOST_MULTIPLIERS, _MOST_LADDERED = 60, 3
 _ENTANGLED = 0.03  # the share of a column that the others explain, beyond chance, from which it needs more care
@@ -52,11 +52,11 @@ def residual_pair(model: Model, column: int, others: Sequence[int], *, thorough:
         freedom -= max(basis.size - 2 * min(len(others), _MOST_LADDERED), 0)
     ys, xs = _normalised(both[:n_responses]), _orthonormal(both[n_responses:])
     if freedom < LEAST_FREEDOM or not len(xs):
-        return ResidualPair(None, _tests(1, 0, 1, False, False), freedom, table.n_rows, None, False)
+        return ResidualPair(None, _tests(1, 0, 1, False, False, 1.0), freedom, table.n_rows, None, False)
     if response.has_spread:
         ys = np.concatenate([ys, _normalised(model.residuals_of(spread_of(ys[0])[None], terms, weights))])
     changing = _changing_effects(model, xs, others)
-    tests = _tests(len(xs), len(changing), n_responses, response.has_spread, table.sources[column].categorical)
+    tests = _tests(len(xs), len(changing), n_responses, response.has_spread, table.sources[column].categorical, curve_weights(table.n_rows)[((0, 0),)])
     values = aligned_zeros((2, max(len(xs) + len(changing), len(ys)), plain_layout(table.n_rows).length), np.float32)
     on_rows = values[:, :, : table.n_rows]
     on_rows[0, : len(xs)], on_rows[0, len(xs) : len(xs) + len(changing)], on_rows[1, : len(ys)] = xs, changing, ys
@@ -166,7 +166,7 @@ def _orthonormal(values: Floats) -> Floats:
 
 
 @lru_cache(maxsize=256)
-def _tests(n_own: int, n_changing: int, n_responses: int, has_spread: bool, categorical: bool) -> Terms:
+def _tests(n_own: int, n_changing: int, n_responses: int, has_spread: bool, categorical: bool, line: float) -> Terms:
     """The column's features come first, and then its changing effects. The spread follows the responses."""
     weights: TestWeights = {}
 
@@ -174,11 +174,11 @@ def _tests(n_own: int, n_changing: int, n_responses: int, has_spread: bool, cate
         if test := tuple((feature, response) for feature in features for response in responses):
             weights[test] = weights.get(test, 0) + weight
 
-    singly = [0.2 / n_own] * n_own if categorical else [0.35, 0.08, *[0.01] * n_own]
+    singly = [0.2 / n_own] * n_own if categorical else [line, 0.08, *[0.01] * n_own]
     for feature in range(n_own):
         add(range(feature, feature + 1), singly[feature])
     add(range(min(n_own, 4)), 0.06)
-    add(range(n_own), 0.4 if categorical else 0.06)
+    add(range(n_own), line if categorical else 0.06)
     for feature in range(n_own, n_own + n_changing):
         add(range(feature, feature + 1), 0.25 / n_changing)
     add(range(n_own, n_own + min(n_changing, 8)), 0.03)

@@ -31,10 +31,10 @@ _MOST_SUBSETS = 120
 _REDUNDANT = 6.0  # the worth below which a column is dropped
 _MOST_DROPS = 2
 _PAIRS_SHARE = 0.15  # of the error rate
-_MUCH_OF_THE_REST = 0.05
+_MUCH_OF_THE_REST = 0.25
 # Products of two columns' rows: the most in one search of pairs, and so few that every step can afford one.
 _MOST_PAIR_WORK, _CHEAP_PAIR_WORK, _MOST_PAIRED = 1e10, 3e8, 2500
-_EXACT = 1e-6
+_EXACT, _BEYOND_DOUBT = 1e-6, 1e-20
 _MOST_CHECKED = 30
 
 
@@ -91,7 +91,7 @@ class ForwardSearch:
         if not top and self._drop_unsupported():
             stand_ins = self._stand_ins()
         drivers = self._by_importance()
-        pvalues = [self._pvalue(self._model, column) for column in drivers]
+        pvalues = self._final_pvalues(drivers)
         self._runner.report(_STAGE, limit, limit)
         return Choice(self._model, drivers, pvalues, stand_ins, self._runners_up((top or 0) - len(drivers)))
 
@@ -300,6 +300,19 @@ class ForwardSearch:
                 break
             self._keep([column for column in self._drivers if column != weakest])
         return self._model is not before
+
+    def _final_pvalues(self, drivers: list[int]) -> list[float]:
+        """A column that only made up `top` was chosen for how it fits with the others, so none may lean on it."""
+        pvalues, supported = dict.fromkeys(drivers, 0.0), drivers
+        model = self._model
+        while True:
+            pvalues |= {column: max(pvalues[column], self._pvalue(model, column)) for column in supported}
+            passed = [column for column in supported if pvalues[column] <= self._options.alpha]
+            if len(passed) == len(supported):
+                return list(pvalues.values())
+            # Leaning gives only so much, so the clearest columns need no second test.
+            supported = [column for column in passed if pvalues[column] > _BEYOND_DOUBT]
+            model = model.only([*self._given, *(column for column in drivers if pvalues[column] <= self._options.alpha)])
 
     def _by_importance(self) -> list[int]:
         """The reverse of the order in which they could best be spared. That keeps a pair together."""

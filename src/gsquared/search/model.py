@@ -30,7 +30,7 @@ _TRIED_PRODUCTS, _FURTHER_PRODUCTS = 5, 8
 _MOST_IN_TWOS, _MOST_HELD_MULTIPLIERS = 6, 8
 _ALIKE = 0.7  # the correlation from which a column is offered another's products
 # Effects that cancel are charged as if this share of their variance were noise, at this weight.
-_CANCELLING_NOISE, _CANCELLING_WEIGHT = 0.03, 0.3
+_CANCELLING_NOISE, _CANCELLING_WEIGHT = 0.05, 0.4
 
 
 @dataclass(eq=False)

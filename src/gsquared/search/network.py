@@ -327,4 +327,4 @@ class _LinkSearch:
             values[1::2] = residuals[turned[curved] * 1, curved]
             shapes[curved] = curve_shapes(values, {name: column[curved] for name, column in described.items()})
         shapes[related & (np.where(grouped, fit.mean.min(axis=0), described["r2"]) >= DUPLICATE_R2)] = NEAR_DUPLICATE
-        return described["statistic"], shapes, turned
+        return described["statistic"].clip(0, 1), shapes, turned
