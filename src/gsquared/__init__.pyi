@@ -17,9 +17,9 @@ from .api.screens import matrix as matrix
 from .api.screens import screen as screen
 from .api.searches import drivers as drivers
 from .api.searches import network as network
-from .api.selector import Selector as Selector
 from .api.segmented import SegmentedFit as SegmentedFit
 from .api.segmented import segmented_regression as segmented_regression
+from .api.selector import Selector as Selector
 from .api.shapes import shape as shape
 from .data import example as example
 from .io.reading import read_table as read_table

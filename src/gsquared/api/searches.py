@@ -12,8 +12,8 @@ from gsquared.io.graphs import LINK_SUFFIXES, write_links
 from gsquared.io.writing import check_output
 from gsquared.screening.runner import Progress, Runner, make_executor, reporting
 from gsquared.search.drivers import DriversResult, find_drivers
-from gsquared.search.forward import DriverOptions
-from gsquared.search.network import NetworkOptions, find_network
+from gsquared.search.network import find_network
+from gsquared.search.options import DriverOptions, NetworkOptions
 from gsquared.tables.choice import Missing, Names, Types
 
 
@@ -142,11 +142,14 @@ def network(
     Returns
     -------
     frame
-        pandas for pandas input, and Polars otherwise, with the strongest link first. `statistic`, `pvalue` and
-        `shape` are those of `x` and `y` `given` the columns that came closest to explaining the link away.
-        `classes` appears if a direction refers to a class.
+        pandas for pandas input, and Polars otherwise, with the strongest link first. `statistic`, `pvalue`
+        and `shape` are those of `x` and `y` `given` the columns that came closest to explaining the link
+        away. `classes` appears if a direction refers to a class.
     """
-    options, sources = NetworkOptions(alpha, max_qvalue, min_statistic, top, max_values), Sources(table, metadata=metadata)
+    options, sources = (
+        NetworkOptions(alpha, max_qvalue, min_statistic, top, max_values),
+        Sources(table, metadata=metadata),
+    )
     if output:
         check_output(output, LINK_SUFFIXES, *sources.files)
     rows = RowOptions(None, nan_policy, time, subject, independent_rows, None, given, on, keep_codes)

@@ -18,8 +18,8 @@ from gsquared.messages import Topic
 from gsquared.numerics.arrays import Flags
 from gsquared.screening.runner import Progress, Runner, make_executor, reporting
 from gsquared.search.drivers import find_drivers
-from gsquared.search.forward import DriverOptions
 from gsquared.search.narrowing import FEWEST_ROWS
+from gsquared.search.options import DriverOptions
 from gsquared.tables.choice import Missing, Names, Types
 from gsquared.tables.frames import is_from
 from gsquared.tables.limits import check_memory
@@ -85,7 +85,13 @@ class Selector(SelectorMixin, BaseEstimator):
         n_jobs: int | None = None,
         progress: Progress | bool = False,
     ) -> None:
-        self.k, self.classes, self.alpha, self.min_gain, self.max_values = k, classes, alpha, min_gain, max_values
+        self.k, self.classes, self.alpha, self.min_gain, self.max_values = (
+            k,
+            classes,
+            alpha,
+            min_gain,
+            max_values,
+        )
         self.given, self.time, self.subject, self.independent_rows = given, time, subject, independent_rows
         self.exclude, self.types, self.missing, self.keep_codes = exclude, types, missing, keep_codes
         self.n_jobs, self.progress = n_jobs, progress
@@ -96,10 +102,20 @@ class Selector(SelectorMixin, BaseEstimator):
         options = DriverOptions(self.k, self.alpha, self.min_gain, self.max_values)
         validate_data(self, X, y, skip_check_array=True)
         table = X if _is_frame(X) else _as_array(X)
-        names = unique_names(table.columns if _is_frame(X) else range(table.shape[1]))[0]
+        names = unique_names(X.columns if _is_frame(X) else range(table.shape[1]))[0]
         self.n_features_in_ = len(names)
         target = targets_of(variable(y, "y", self.keep_codes), self.classes, G2())
-        rows = RowOptions(None, "omit", self.time, self.subject, self.independent_rows, None, self.given, "position", self.keep_codes)
+        rows = RowOptions(
+            None,
+            "omit",
+            self.time,
+            self.subject,
+            self.independent_rows,
+            None,
+            self.given,
+            "position",
+            self.keep_codes,
+        )
         choice = ColumnOptions(None, self.exclude, self.types, self.missing, self.keep_codes)
         dataset = load_dataset(Sources(table, target), rows, choice)
         with reporting(self.progress) as report:
@@ -137,7 +153,9 @@ def _is_frame(X: Any) -> bool:
 
 
 def _as_array(X: Any) -> np.ndarray:
-    array = check_array(X, dtype=None, accept_sparse=True, ensure_all_finite=False, ensure_min_samples=FEWEST_ROWS)
+    array = check_array(
+        X, dtype=None, accept_sparse=True, ensure_all_finite=False, ensure_min_samples=FEWEST_ROWS
+    )
     if isinstance(array, np.ndarray):
         return array
     check_memory(32 * math.prod(array.shape), "A dense copy of X", "Choose among fewer features at a time.")

@@ -21,7 +21,9 @@ _PICTURES = ".png", ".svg", ".pdf"
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Threads to use; by default, every core.")]
 MaxValues = Annotated[
     int | None,
-    typer.Option(metavar="N", min=1, help="Search at most this many rows times columns; by default 12 million."),
+    typer.Option(
+        metavar="N", min=1, help="Search at most this many rows times columns; by default 12 million."
+    ),
 ]
 
 
@@ -30,16 +32,26 @@ def drivers(
     source: Source,
     *,
     target: Annotated[str, typer.Option(metavar="COL", help="The column to explain.")],
-    top: Annotated[int | None, typer.Option(metavar="K", min=1, help="List K columns. By default it stops by itself.")] = None,
-    alpha: Annotated[float, typer.Option(metavar="P", help="The chance of listing a column that adds nothing.")] = 0.05,
+    top: Annotated[
+        int | None, typer.Option(metavar="K", min=1, help="List K columns. By default it stops by itself.")
+    ] = None,
+    alpha: Annotated[
+        float, typer.Option(metavar="P", help="The chance of listing a column that adds nothing.")
+    ] = 0.05,
     min_gain: Annotated[
         float | None,
-        typer.Option(metavar="S", help="The least share of all that is explained for a driver to add; by default 0.005."),
+        typer.Option(
+            metavar="S",
+            help="The least share of all that is explained for a driver to add; by default 0.005.",
+        ),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="OUT", help="Write a .csv, .tsv, .parquet or .json file.")
+        Path | None,
+        typer.Option("-o", "--output", metavar="OUT", help="Write a .csv, .tsv, .parquet or .json file."),
     ] = None,
-    plot: Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw each driver's effect, as .png, .svg or .pdf.")] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="OUT.png", help="Draw each driver's effect, as .png, .svg or .pdf.")
+    ] = None,
     joining: Joining,
     rows: SearchRowFlags,
     max_values: MaxValues = None,
@@ -52,14 +64,21 @@ def drivers(
     from gsquared.screening.progress import shown_progress
     from gsquared.screening.runner import Runner, make_executor
     from gsquared.search.drivers import find_drivers
-    from gsquared.search.forward import DriverOptions
+    from gsquared.search.options import DriverOptions
 
-    options, executor = DriverOptions(top, alpha, **_given(min_gain=min_gain, max_values=max_values)), make_executor(jobs)
+    options, executor = (
+        DriverOptions(top, alpha, **_given(min_gain=min_gain, max_values=max_values)),
+        make_executor(jobs),
+    )
     dataset = _loaded(source, target, joining, rows, reading, (output, SUFFIXES), (plot, _PICTURES))
     with shown_progress() as report:
         result = find_drivers(dataset, options, Runner(executor, report))
     name, found = dataset.names[result.target], result.drivers
-    outcome = f"Drivers of {name!r}: {len(found)}, which explain {found[-1].total:.0%} of it." if found else f"No column drives {name!r} beyond chance."
+    outcome = (
+        f"Drivers of {name!r}: {len(found)}, which explain {found[-1].total:.0%} of it."
+        if found
+        else f"No column drives {name!r} beyond chance."
+    )
     terminal.note(*result.notes, f"Rows: {len(result.rows):,}. Other columns: {result.target:,}. {outcome}")
     if output:
         write_table(result.frame, output)
@@ -81,13 +100,22 @@ def network(
     source: Source,
     *,
     alpha: Annotated[float, typer.Option(metavar="Q", help="The largest q-value of a link.")] = 0.05,
-    max_qvalue: Annotated[float | None, typer.Option(metavar="Q", help="Keep the pairs with q at most Q. 1 ranks every pair.")] = None,
-    min_statistic: Annotated[float | None, typer.Option(metavar="S", help="Keep only links this strong.")] = None,
+    max_qvalue: Annotated[
+        float | None, typer.Option(metavar="Q", help="Keep the pairs with q at most Q. 1 ranks every pair.")
+    ] = None,
+    min_statistic: Annotated[
+        float | None, typer.Option(metavar="S", help="Keep only links this strong.")
+    ] = None,
     top: Annotated[int | None, typer.Option(metavar="K", min=1, help="Keep only the first K links.")] = None,
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="OUT", help="Write a .graphml, .csv, .tsv, .parquet or .json file.")
+        Path | None,
+        typer.Option(
+            "-o", "--output", metavar="OUT", help="Write a .graphml, .csv, .tsv, .parquet or .json file."
+        ),
     ] = None,
-    plot: Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw the strongest links, as .png, .svg or .pdf.")] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="OUT.png", help="Draw the strongest links, as .png, .svg or .pdf.")
+    ] = None,
     joining: Joining,
     rows: SearchRowFlags,
     max_values: MaxValues = None,
@@ -99,7 +127,8 @@ def network(
     from gsquared.io.graphs import LINK_SUFFIXES, write_links
     from gsquared.screening.progress import shown_progress
     from gsquared.screening.runner import Runner, make_executor
-    from gsquared.search.network import NetworkOptions, find_network
+    from gsquared.search.network import find_network
+    from gsquared.search.options import NetworkOptions
 
     options = NetworkOptions(alpha, max_qvalue, min_statistic, top, **_given(max_values=max_values))
     executor = make_executor(jobs)
@@ -164,6 +193,13 @@ def _print_drivers(frame: "pl.DataFrame") -> None:
         return
     shown = frame.drop("interacts_with", "stand_ins")
     terminal.print_rows(shown.columns, shown.iter_rows(), wrapped=("column", "classes"))
-    for field, heading in ("interacts_with", "Each one's effect changes with:"), ("stand_ins", "Could stand in:"):
-        if lines := [printable(f"  {name}: {others}") for name, others in frame.select("column", field).iter_rows() if others]:
+    for field, heading in (
+        ("interacts_with", "Each one's effect changes with:"),
+        ("stand_ins", "Could stand in:"),
+    ):
+        if lines := [
+            printable(f"  {name}: {others}")
+            for name, others in frame.select("column", field).iter_rows()
+            if others
+        ]:
             print(f"\n{heading}", *lines, sep="\n")

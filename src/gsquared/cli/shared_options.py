@@ -125,7 +125,9 @@ class SearchRowFlags:
     def row_options(self, on: str | None = None) -> "RowOptions":
         from gsquared.dataset.options import RowOptions
 
-        time, subject, given = (CommaList(text) if text else None for text in (self.time, self.subject, self.given))
+        time, subject, given = (
+            CommaList(text) if text else None for text in (self.time, self.subject, self.given)
+        )
         keys = on.split(",") if on and "," in on else on
         return RowOptions(None, self.nan_policy, time, subject, self.independent_rows, None, given, keys)
 
@@ -141,7 +143,9 @@ class RowFlags(SearchRowFlags):
     ] = None
 
     def row_options(self, on: str | None = None) -> "RowOptions":
-        return replace(super().row_options(on), strata=CommaList(self.strata) if self.strata else None, lags=self.lags)
+        return replace(
+            super().row_options(on), strata=CommaList(self.strata) if self.strata else None, lags=self.lags
+        )
 
 
 @dataclass(frozen=True)

@@ -23,11 +23,16 @@ def write_links(links: "pl.DataFrame", nodes: Sequence[str], path: str | os.Path
         return
     import networkx
 
-    node_of, graph = dict(zip(nodes, unique_names(map(_as_xml_text, nodes))[0], strict=True)), networkx.Graph()
+    node_of, graph = (
+        dict(zip(nodes, unique_names(map(_as_xml_text, nodes))[0], strict=True)),
+        networkx.Graph(),
+    )
     # Cytoscape shows a node's name, and Gephi its label.
     graph.add_nodes_from((node, {"name": node, "label": node}) for node in node_of.values())
     for link in links.iter_rows(named=True):
-        known = {name: _as_xml_text(v) if isinstance(v, str) else v for name, v in link.items() if v is not None}
+        known = {
+            name: _as_xml_text(v) if isinstance(v, str) else v for name, v in link.items() if v is not None
+        }
         graph.add_edge(node_of[link["x"]], node_of[link["y"]], **known, weight=link["statistic"])
     with atomic_path(path) as temporary:
         networkx.write_graphml_xml(graph, temporary, named_key_ids=True)

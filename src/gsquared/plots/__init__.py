@@ -8,4 +8,14 @@ from gsquared.plots.graphs import network
 from gsquared.plots.lag_search import lags
 from gsquared.plots.scatter import pair
 
-__all__ = ["drivers", "gallery", "heat_map", "lags", "network", "null_distribution", "pair", "segmented", "transforms"]
+__all__ = [
+    "drivers",
+    "gallery",
+    "heat_map",
+    "lags",
+    "network",
+    "null_distribution",
+    "pair",
+    "segmented",
+    "transforms",
+]

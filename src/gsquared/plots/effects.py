@@ -98,7 +98,9 @@ def draw_effect(ax: Axes, result: DriversResult, driver: Driver) -> tuple[str, s
     if column.kind is Kind.CATEGORY and len(column.labels) > 2:
         across = by_mean_of(across, partial[0])
     if response.classes is not None:
-        return across.label, _draw_shares(ax, across, target, response.classes, response.shares(partial), groups)
+        return across.label, _draw_shares(
+            ax, across, target, response.classes, response.shares(partial), groups
+        )
     targets = result.dataset.block.values[result.target, result.rows]
     up = choose_scale(target, targets)
     order = targets.argsort()
@@ -107,7 +109,7 @@ def draw_effect(ax: Axes, result: DriversResult, driver: Driver) -> tuple[str, s
         return np.interp(heights, response.values[0, order], up.positions[order])
 
     # The whole target's scale makes the panels comparable.
-    draw_points(ax, across, _Untied(**vars(up) | {"positions": placed(partial[0])}), _FONT)
+    draw_points(ax, across, _Untied(**vars(replace(up, positions=placed(partial[0])))), _FONT)
     every = (each.effect.partial_residuals[0] for each in result.drivers if each.effect)
     ends = placed(np.array([np.quantile(heights, [_TAIL, 1 - _TAIL]) for heights in every]))
     if margin := 0.08 * np.ptp(ends):
@@ -116,7 +118,9 @@ def draw_effect(ax: Axes, result: DriversResult, driver: Driver) -> tuple[str, s
     for (label, rows), colour in zip(groups or [("", present[present])], _COLOURS, strict=False):
         at, mean, sd, _ = _binned(across, partial[0], rows)
         if spreads:
-            ax.fill_between(at, placed(mean - sd), placed(mean + sd), color=colour, alpha=0.2, linewidth=0, zorder=2)
+            ax.fill_between(
+                at, placed(mean - sd), placed(mean + sd), color=colour, alpha=0.2, linewidth=0, zorder=2
+            )
         if not groups and across.kind != "levels":
             at, mean = across.places, np.bincount(across.level_of, fitted[0]) / np.bincount(across.level_of)
             # A curve is a guess where only a few rows hold it.
@@ -130,7 +134,7 @@ def draw_effect(ax: Axes, result: DriversResult, driver: Driver) -> tuple[str, s
 def _draw_shares(
     ax: Axes, across: Scale, target: Column, classes: Floats, shares: Floats, groups: list[tuple[str, Flags]]
 ) -> str:
-    """Of one class in each group of rows, or else of each of the commonest classes; with two standard errors."""
+    """Of one class in each group of rows, or else of the commonest classes; with two standard errors."""
     names, every = [_label_of(target, value) for value in classes], np.ones(shares.shape[1], np.bool_)
     if len(classes) == 1:
         lines = [Line(label, shares[0], rows) for label, rows in groups or [("", every)]]
@@ -140,10 +144,22 @@ def _draw_shares(
         at, mean, sd, sizes = _binned(across, line.heights, line.rows)
         low, middle, high = ((mean + k * sd / np.sqrt(sizes)).clip(0, 1) for k in (-2, 0, 2))
         ax.vlines(at, low, high, color=colour, alpha=0.45, linewidth=1)
-        ax.plot(at, middle, "o" if across.kind == "levels" else "o-", color=colour, ms=3.5, linewidth=1.3, label=line.label)
+        ax.plot(
+            at,
+            middle,
+            "o" if across.kind == "levels" else "o-",
+            color=colour,
+            ms=3.5,
+            linewidth=1.3,
+            label=line.label,
+        )
     limits = ax.get_xlim()
     across.mark(ax.xaxis, room(ax)[0], _FONT)
-    ax.set_xlim((-0.55, len(across.places) - 0.45) if across.kind == "levels" else np.add(across.places[[0, -1]], np.array([-0.04, 0.04]) * np.ptp(limits)))
+    ax.set_xlim(
+        (-0.55, len(across.places) - 0.45)
+        if across.kind == "levels"
+        else np.add(across.places[[0, -1]], np.array([-0.04, 0.04]) * np.ptp(limits))
+    )
     ax.tick_params(axis="y", labelsize=_FONT)
     _add_legend(ax)
     return f"share with {target.name} = {names[0]}" if len(classes) == 1 else f"share of each {target.name}"
@@ -152,7 +168,9 @@ def _draw_shares(
 def _on_rows(result: DriversResult, name: str) -> tuple[Column, Floats]:
     dataset, design = result.dataset, result.dataset.design
     covariates = () if design.covariates is None else design.covariates
-    both = zip((*dataset.columns, *design.covariate_columns), (*dataset.block.values, *covariates), strict=True)
+    both = zip(
+        (*dataset.columns, *design.covariate_columns), (*dataset.block.values, *covariates), strict=True
+    )
     return next((column, values[result.rows]) for column, values in both if column.name == name)
 
 
@@ -160,7 +178,9 @@ def _with_gaps_shown(column: Column, values: Floats, shape: str) -> tuple[Column
     if shape == WHEN_MISSING:
         return Column(column.name, Kind.ORDERED, ("present", "missing")), np.isnan(values) * 1.0
     if column.kind is Kind.CATEGORY and np.isnan(values).any():
-        return replace(column, labels=(*column.labels, "(missing)")), np.nan_to_num(values, nan=len(column.labels))
+        return replace(column, labels=(*column.labels, "(missing)")), np.nan_to_num(
+            values, nan=len(column.labels)
+        )
     return column, values
 
 
@@ -172,7 +192,7 @@ def _with_plain_levels_pooled(column: Column, values: Floats, fitted: Floats) ->
 
 
 def _partner_groups(result: DriversResult, driver: Driver, present: Flags) -> list[tuple[str, Flags]]:
-    """For a strong interaction: the rows in each half, or at each common level, of the driver's main partner."""
+    """For a strong interaction: the rows in each half, or each common level, of the main partner."""
     if not driver.interacts_with or not (driver.effect and driver.effect.changes_much):
         return []
     column, values = _on_rows(result, driver.interacts_with[0])
@@ -200,18 +220,28 @@ def _binned(across: Scale, heights: Floats, rows: Flags) -> tuple[Floats, Floats
         level = ((sizes.cumsum() - sizes / 2) * count // max(len(level), 1)).astype(np.int64)[level]
     sizes = np.bincount(level)
     kept = sizes >= min(_FEWEST_IN_BIN, sizes.max(initial=1))
-    at, mean, square = (np.bincount(level, each)[kept] / sizes[kept] for each in (positions, heights, heights**2))
+    at, mean, square = (
+        np.bincount(level, each)[kept] / sizes[kept] for each in (positions, heights, heights**2)
+    )
     return at, mean, np.sqrt(np.maximum(square - mean**2, 0)), sizes[kept]
 
 
 def _style(across: Scale) -> dict[str, Any]:
-    return {"marker": "_", "ms": 13, "mew": 2, "linestyle": ""} if across.kind == "levels" else {"linewidth": 1.7}
+    return (
+        {"marker": "_", "ms": 13, "mew": 2, "linestyle": ""}
+        if across.kind == "levels"
+        else {"linewidth": 1.7}
+    )
 
 
 def _add_legend(ax: Axes) -> None:
     """Matplotlib would hide a label that starts with an underscore, unless it is set afterwards."""
-    if lines := [line for line in ax.lines if not str(line.get_label()).startswith("_child") and line.get_label()]:
+    if lines := [
+        line for line in ax.lines if not str(line.get_label()).startswith("_child") and line.get_label()
+    ]:
         texts, fonts = lettered([shortened(str(line.get_label()), 42) for line in lines])
-        legend = ax.legend(lines, [" "] * len(lines), fontsize=_FONT - 1, framealpha=0.7, edgecolor="none", handlelength=1.2)
+        legend = ax.legend(
+            lines, [" "] * len(lines), fontsize=_FONT - 1, framealpha=0.7, edgecolor="none", handlelength=1.2
+        )
         for drawn, text in zip(legend.get_texts(), texts, strict=True):
             drawn.set(text=text, parse_math=False, usetex=False, **fonts)

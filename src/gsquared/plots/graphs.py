@@ -55,7 +55,10 @@ def save_network(path: Path, links: Any) -> None:
 
 def _draw(links: Any, top: int, ax: Axes | None, figure: Figure | None) -> Axes:
     head = links.head(top)
-    pairs, strengths = list(zip(map(str, head["x"]), map(str, head["y"]), strict=True)), np.asarray(head["statistic"], float)
+    pairs, strengths = (
+        list(zip(map(str, head["x"]), map(str, head["y"]), strict=True)),
+        np.asarray(head["statistic"], float),
+    )
     kinds, places = [shape if shape in _COLOURS else _OTHER for shape in head["shape"]], layout(pairs)
     points = np.array(list(places.values()))
     low, high = points.min(axis=0) - _MARGIN, points.max(axis=0) + _MARGIN
@@ -65,18 +68,34 @@ def _draw(links: Any, top: int, ax: Axes | None, figure: Figure | None) -> Axes:
         ax = figure.add_subplot()
     lines = [[places[x], places[y]] for x, y in pairs]
     widths = 0.7 + 5 * np.nan_to_num(strengths).clip(0, 1)
-    ax.add_collection(LineCollection(lines, colors=[_COLOURS[kind] for kind in kinds], linewidths=widths, alpha=0.75))
+    ax.add_collection(
+        LineCollection(lines, colors=[_COLOURS[kind] for kind in kinds], linewidths=widths, alpha=0.75)
+    )
     ax.plot(*points.T, "o", ms=6, color=ax.xaxis.label.get_color(), zorder=3)
     names, fonts = lettered([wrapped(name, 18, 2) for name in places])
     halo = [patheffects.withStroke(linewidth=2.5, foreground=ax.get_facecolor())]
     for name, point in zip(names, points, strict=True):
-        ax.annotate(name, point, (0, 5), textcoords="offset points", ha="center", va="bottom", fontsize=8, path_effects=halo, zorder=4, **PLAIN, **fonts)
+        ax.annotate(
+            name,
+            point,
+            (0, 5),
+            textcoords="offset points",
+            ha="center",
+            va="bottom",
+            fontsize=8,
+            path_effects=halo,
+            zorder=4,
+            **PLAIN,
+            **fonts,
+        )
     used = [kind for kind in _COLOURS if kind in kinds]
     keys = [Line2D([], [], color=_COLOURS[kind], linewidth=3) for kind in used]
     ax.legend(keys, used, loc="upper left", bbox_to_anchor=(0, 0), ncols=len(used), fontsize=8, frameon=False)
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     ax.set_axis_off()
-    set_title(ax, f"The first {len(head):,} of {len(links):,} links" if len(head) < len(links) else "Direct links")
+    set_title(
+        ax, f"The first {len(head):,} of {len(links):,} links" if len(head) < len(links) else "Direct links"
+    )
     return ax
 
 

@@ -8,27 +8,35 @@ import numpy as np
 import polars as pl
 
 from gsquared.dataset.dataset import Dataset
-from gsquared.dataset.variables import named_class
 from gsquared.inference.budget import PermutationBudget
 from gsquared.measures.block import Pairs
 from gsquared.measures.g2.measure import G2
-from gsquared.measures.shapes import DECREASING, INCREASING, OSCILLATING, SHAPES, U_OR_HUMP, NONE
+from gsquared.measures.shapes import NONE, SHAPES
 from gsquared.messages import InputError, Note, Option, Topic
-from gsquared.numerics.arrays import Floats, Ints
+from gsquared.numerics.arrays import Ints
 from gsquared.numerics.blas import on_one_blas_thread
 from gsquared.numerics.lazy import lazy
 from gsquared.screening.explaining import named_classes
 from gsquared.screening.runner import Runner
 from gsquared.screening.scoring import Job, score_pairs
 from gsquared.search import effects
+from gsquared.search.driver_tests import DriverTests
 from gsquared.search.effects import Effect
 from gsquared.search.feature_table import FeatureTable, Source, sources_of
-from gsquared.search.forward import MOST_DRIVERS, Choice, DriverOptions, ForwardSearch
+from gsquared.search.forward import MOST_DRIVERS, Choice, ForwardSearch
 from gsquared.search.model import Model
-from gsquared.search.narrowing import FEWEST_SAMPLED, check_rows, check_size, leading_columns, sample_note, sampled_rows
+from gsquared.search.narrowing import (
+    FEWEST_SAMPLED,
+    check_rows,
+    check_size,
+    leading_columns,
+    sample_note,
+    sampled_rows,
+)
+from gsquared.search.options import DriverOptions
 from gsquared.search.response import Response
 from gsquared.search.row_evidence import part_of, rows_notes, subject_labels
-from gsquared.tables.limits import check_memory
+from gsquared.search.trials import most_paired
 from gsquared.tables.names import listing
 
 _MODEL_COLUMNS = 40  # a model's terms take as much memory as this many columns' features
@@ -72,7 +80,9 @@ class DriversResult:
 
         columns = {"column": texts([names[each.variable] for each in drivers])}
         for name in "gain", "total", "alone", "pvalue":
-            columns[name] = pl.Series(np.array([getattr(each, name) for each in drivers], float), nan_to_null=True)
+            columns[name] = pl.Series(
+                np.array([getattr(each, name) for each in drivers], float), nan_to_null=True
+            )
         columns["shape"] = texts([each.shape for each in drivers])
         columns["interacts_with"] = texts([", ".join(each.interacts_with) for each in drivers])
         columns["stand_ins"] = texts([", ".join(names[v] for v in each.stand_ins) for each in drivers])
@@ -99,21 +109,34 @@ def find_drivers(dataset: Dataset, options: DriverOptions, runner: Runner) -> Dr
     variables = every
     if len(every) > (most := max(options.max_values // len(rows), 2 * (options.top or MOST_DRIVERS))):
         variables = every[leading_columns(sources_of(dataset.block, every, at), response, most, runner)]
-        notes.append(Note(Topic.SKIPPED, f"Searched the {most:,} of {len(every):,} columns that say most by themselves. ", Option("max_values"), " raises the limit."))
+        notes.append(
+            Note(
+                Topic.SKIPPED,
+                f"Searched the {most:,} of {len(every):,} columns that say most by themselves. ",
+                Option("max_values"),
+                " raises the limit.",
+            )
+        )
     check_size(len(rows), len(variables))
     whole = len(variables) == target and len(rows) == dataset.n_rows
     searched = dataset if whole else part_of(dataset, np.append(variables, target), rows)
-    sources = sources_of(searched.block, range(len(variables))) + sources_of(searched.design.covariate_block())
+    sources = sources_of(searched.block, range(len(variables))) + sources_of(
+        searched.design.covariate_block()
+    )
     table = FeatureTable.of(sources, runner) if len(variables) else None
     if table is None or not table.usable[: len(variables)].any():
-        return DriversResult(dataset, options, [], rows, response, (*notes, Note(Topic.DOUBT, "No other column varies.")))
-    search = ForwardSearch(searched, Model.empty(table, response), len(every), options, runner)
-    choice = search.run()
-    if len(variables) > search.most_paired:
-        text = f"Pairs that matter only together were sought among the {search.most_paired:,} most promising columns."
+        return DriversResult(
+            dataset, options, [], rows, response, (*notes, Note(Topic.DOUBT, "No other column varies."))
+        )
+    tests = DriverTests(searched, response, len(every), options)
+    choice = ForwardSearch(Model.empty(table, response), len(variables), tests, options, runner).run()
+    if len(variables) > (paired := most_paired(len(rows))):
+        text = f"Pairs that matter only together were sought among the {paired:,} most promising columns."
         notes.append(Note(Topic.SKIPPED, text))
     drivers = _described(searched, choice, variables, len(every), options.alpha)
-    return DriversResult(dataset, options, drivers, rows, response, (*_remarks(dataset, drivers, options), *notes))
+    return DriversResult(
+        dataset, options, drivers, rows, response, (*_remarks(dataset, drivers, options), *notes)
+    )
 
 
 def _searched_rows(dataset: Dataset, n_columns: int, options: DriverOptions, notes: list[Note]) -> Ints:
@@ -126,23 +149,37 @@ def _searched_rows(dataset: Dataset, n_columns: int, options: DriverOptions, not
     if dataset.block.categorical[-1] and len(np.unique(values[rows])) > len(rows) / 2:
         raise ValueError(f"The target {name!r} has a different label in most rows, so it holds no classes.")
     if len(rows) < dataset.n_rows:
-        notes.append(Note(Topic.CHANGED, f"Left out the {dataset.n_rows - len(rows):,} rows in which {name!r} is missing."))
+        notes.append(
+            Note(
+                Topic.CHANGED,
+                f"Left out the {dataset.n_rows - len(rows):,} rows in which {name!r} is missing.",
+            )
+        )
     most = options.max_values // (n_columns + n_covariates + _MODEL_COLUMNS)
     sample = sampled_rows(dataset, rows, most, values)
     enriched = len(sample) > max(most, FEWEST_SAMPLED)
-    notes += sample_note(len(sample), len(rows), ", in which the target's rare values have more than their share" * enriched)
+    notes += sample_note(
+        len(sample), len(rows), ", in which the target's rare values have more than their share" * enriched
+    )
     return sample
 
 
-def _described(searched: Dataset, choice: Choice, variables: Ints, n_searched: int, alpha: float) -> list[Driver]:
+def _described(
+    searched: Dataset, choice: Choice, variables: Ints, n_searched: int, alpha: float
+) -> list[Driver]:
     model, chosen, target = choice.model, choice.drivers, len(variables)
     if not (listed := chosen + choice.runners_up):
         return []
     names = searched.names[:-1] + [column.name for column in searched.design.covariate_columns]
     job = Job(G2(), PermutationBudget(len(listed), searched.n_rows), details=False, adjusted=False)
-    alone = score_pairs(job, searched, Pairs(np.array(listed), np.full(len(listed), target))).statistic.tolist()
+    alone = score_pairs(
+        job, searched, Pairs(np.array(listed), np.full(len(listed), target))
+    ).statistic.tolist()
     own, partners = effects.own_effects(model, chosen), effects.interactions(model, chosen)
-    shapes, totals = effects.shapes(model, chosen, own, partners), _totals(searched, choice, n_searched, alpha)
+    shapes, totals = (
+        effects.shapes(model, chosen, own, partners),
+        _totals(searched, choice, n_searched, alpha),
+    )
     gains, total = np.diff(totals, prepend=0).tolist(), totals[-1] if totals else 0.0
     idle = [pvalue > alpha and not gain for pvalue, gain in zip(choice.pvalues, gains, strict=True)]
     return [
@@ -182,18 +219,45 @@ def _totals(searched: Dataset, choice: Choice, n_searched: int, alpha: float) ->
 
 def _remarks(dataset: Dataset, drivers: list[Driver], options: DriverOptions) -> list[Note]:
     target, names, notes = dataset.names[-1], [dataset.names[each.variable] for each in drivers], []
-    advice = "Leave out any column that is made from the target, or is known only afterwards, with ", Option("exclude"), "."
-    leaks = [name for name, each in zip(names, drivers, strict=True) if each.alone >= _GIVES_AWAY and each.pvalue <= options.alpha]
+    advice = (
+        "Leave out any column that is made from the target, or is known only afterwards, with ",
+        Option("exclude"),
+        ".",
+    )
+    leaks = [
+        name
+        for name, each in zip(names, drivers, strict=True)
+        if each.alone >= _GIVES_AWAY and each.pvalue <= options.alpha
+    ]
     if drivers and drivers[0].total >= _GIVES_AWAY and not leaks:
         leaks = names[:1]
     if leaks:
-        notes.append(Note(Topic.DOUBT, f"{listing(leaks)} {'gives' if len(leaks) == 1 else 'each give'} {target!r} away. ", *advice))
-    elif count := next((at for at, each in enumerate(drivers[:_MOST_IN_FORMULA], 1) if each.total >= _FORMULA), 0):
-        notes.append(Note(Topic.DOUBT, f"Together, {listing(names[:count])} give {target!r} away, as a formula would. ", *advice))
+        notes.append(
+            Note(
+                Topic.DOUBT,
+                f"{listing(leaks)} {'gives' if len(leaks) == 1 else 'each give'} {target!r} away. ",
+                *advice,
+            )
+        )
+    elif count := next(
+        (at for at, each in enumerate(drivers[:_MOST_IN_FORMULA], 1) if each.total >= _FORMULA), 0
+    ):
+        notes.append(
+            Note(
+                Topic.DOUBT,
+                f"Together, {listing(names[:count])} give {target!r} away, as a formula would. ",
+                *advice,
+            )
+        )
     if options.top and len(drivers) < options.top:
         notes.append(Note(Topic.SKIPPED, f"Only {len(drivers):,} columns could be used."))
     if extra := sum(each.effect is None for each in drivers):
-        notes.append(Note(Topic.SKIPPED, f"The model could take no more columns, so the last {extra:,} are those that say most by themselves."))
+        notes.append(
+            Note(
+                Topic.SKIPPED,
+                f"The model could take no more, so the last {extra:,} columns are ranked by themselves.",
+            )
+        )
     elif not options.top and len(drivers) >= MOST_DRIVERS:
         notes.append(Note(Topic.SKIPPED, f"The search stopped at its limit of {MOST_DRIVERS} drivers."))
     return notes

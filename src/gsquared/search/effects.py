@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gsquared.dataset.dataset import Dataset
+from gsquared.dataset.overlap import complete_batches
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.g2.measure import G2
 from gsquared.measures.shapes import BY_GROUP, NONE, SHAPES, SPREAD_ONLY
-from gsquared.dataset.overlap import complete_batches
 from gsquared.numerics.arrays import Floats, Ints
 from gsquared.score_tests.features import features_of
 from gsquared.search.feature_table import MISSING, has_groups
@@ -30,7 +30,7 @@ _NEGLIGIBLE = 0.001  # of the target's variance
 
 @dataclass(frozen=True, eq=False)
 class Effect:
-    """On the scale that was fitted, with the other drivers' own effects taken out. Both are (responses, rows)."""
+    """As (responses, rows), on the scale that was fitted, with the other drivers' effects taken out."""
 
     fitted: Floats
     partial_residuals: Floats
@@ -80,11 +80,22 @@ def own_effects(model: Model, drivers: Sequence[int]) -> list[Effect]:
     fit = fit_stepwise(model.problem, np.flatnonzero(model.owners[:, 1] < 0), model.charges)
     residuals = model.response.values - model.fitted(fit.terms, fit.slopes)
     owners = model.owners[fit.terms, 0]
-    fitted = [fit.slopes[:, owners == column] @ model.values[fit.terms[owners == column]] for column in drivers]
+    fitted = [
+        fit.slopes[:, owners == column] @ model.values[fit.terms[owners == column]] for column in drivers
+    ]
     full = model.fit()
-    joint = [(model.owners[full.terms] == column).any(axis=1) & (model.owners[full.terms, 1] >= 0) for column in drivers]
-    sizes = [np.vdot(full.slopes[:, own] @ model.gram[full.terms[own]][:, full.terms[own]], full.slopes[:, own]) for own in joint]
-    return [Effect(each, each + residuals, bool(size > _MUCH * np.vdot(each, each))) for each, size in zip(fitted, sizes, strict=True)]
+    joint = [
+        (model.owners[full.terms] == column).any(axis=1) & (model.owners[full.terms, 1] >= 0)
+        for column in drivers
+    ]
+    sizes = [
+        np.vdot(full.slopes[:, own] @ model.gram[full.terms[own]][:, full.terms[own]], full.slopes[:, own])
+        for own in joint
+    ]
+    return [
+        Effect(each, each + residuals, bool(size > _MUCH * np.vdot(each, each)))
+        for each, size in zip(fitted, sizes, strict=True)
+    ]
 
 
 def interactions(model: Model, drivers: Sequence[int]) -> list[list[int]]:
@@ -106,12 +117,16 @@ def interactions(model: Model, drivers: Sequence[int]) -> list[list[int]]:
     clear = sorted((pair for pair in losses if losses[pair] > _CLEAR), key=lambda pair: -losses[pair])
     least = {column: _MINOR * added[column] for column in drivers}
     return [
-        [sum(pair) - column for pair in clear if column in pair and losses[pair] >= least[column]][:_MOST_PARTNERS]
+        [sum(pair) - column for pair in clear if column in pair and losses[pair] >= least[column]][
+            :_MOST_PARTNERS
+        ]
         for column in drivers
     ]
 
 
-def shapes(model: Model, drivers: Sequence[int], effects: Sequence[Effect], partners: Sequence[list[int]]) -> list[str]:
+def shapes(
+    model: Model, drivers: Sequence[int], effects: Sequence[Effect], partners: Sequence[list[int]]
+) -> list[str]:
     table, found = model.table, {}
     for place, (column, effect) in enumerate(zip(drivers, effects, strict=True)):
         source, span = table.sources[column], table.span(column)
@@ -127,7 +142,9 @@ def shapes(model: Model, drivers: Sequence[int], effects: Sequence[Effect], part
         elif len(effect.fitted) > 1 or has_groups(source):
             found[place] = SHAPES[BY_GROUP]
     if curved := [place for place in range(len(drivers)) if place not in found]:
-        both = [(table.sources[drivers[place]].values, effects[place].partial_residuals[0]) for place in curved]
+        both = [
+            (table.sources[drivers[place]].values, effects[place].partial_residuals[0]) for place in curved
+        ]
         codes = curve_shapes(np.array(both).reshape(2 * len(curved), -1))
         found |= {place: SHAPES[code] for place, code in zip(curved, codes, strict=True)}
     return [found[place] for place in range(len(drivers))]
@@ -136,9 +153,17 @@ def shapes(model: Model, drivers: Sequence[int], effects: Sequence[Effect], part
 def curve_shapes(values: Floats, described: Mapping[str, Floats] | None = None) -> Ints:
     """Each predictor is followed by a partial residual. `described` is G-squared's account of each pair."""
     count = len(values) // 2
-    codes, described = np.full(count, NONE), described or dict.fromkeys(("r2", "spread_part", "mean_part"), np.zeros(count))
-    for at, block, pairs, *_ in complete_batches(Block.of_columns(values.clip(-_LARGEST, _LARGEST)), Pairs.consecutive(count), same_rows=False):
-        if block.n_rows >= G2().min_rows and (varied := np.minimum(*block.ties.distinct[np.array(pairs)]) > 1).any():
+    codes, described = (
+        np.full(count, NONE),
+        described or dict.fromkeys(("r2", "spread_part", "mean_part"), np.zeros(count)),
+    )
+    for at, block, pairs, *_ in complete_batches(
+        Block.of_columns(values.clip(-_LARGEST, _LARGEST)), Pairs.consecutive(count), same_rows=False
+    ):
+        if (
+            block.n_rows >= G2().min_rows
+            and (varied := np.minimum(*block.ties.distinct[np.array(pairs)]) > 1).any()
+        ):
             places = np.arange(count)[at][varied]
             own = {name: column[places] for name, column in described.items()}
             codes[places] = G2().shapes_given(*block.narrowed_to(pairs.take(varied)), own)

@@ -20,18 +20,29 @@ from gsquared.score_tests.layout import Layout
 from gsquared.score_tests.levels import level_effects
 from gsquared.score_tests.projection import Basis, orthonormaliser
 from gsquared.score_tests.terms import Adjusted, Terms, TestWeights, as_pvalue, curve_weights, log_evidence
-from gsquared.search.feature_table import MOST_INDICATORS, VALUE, Source, completed, levels_of
+from gsquared.search.feature_table import (
+    MOST_INDICATORS,
+    VALUE,
+    VANISHED,
+    Source,
+    completed,
+    levels_of,
+    normalised,
+)
 from gsquared.search.model import Model
 from gsquared.search.response import spread_of
 
 CAUTION = 1.1  # a mean of 1 / p is nearly a p-value, and this covers the rest
 _ROWS_PER_TERM, LEAST_FREEDOM = 10, 4
-_VANISHED = 1e-7
 _MOST_MULTIPLIERS, _MOST_LADDERED = 60, 3
-_ENTANGLED = 0.03  # the share of a column that the others explain, beyond chance, from which it needs more care
+_ENTANGLED = (
+    0.03  # the share of a column that the others explain, beyond chance, from which it needs more care
+)
 
 
-def residual_pair(model: Model, column: int, others: Sequence[int], *, thorough: bool = False) -> "ResidualPair":
+def residual_pair(
+    model: Model, column: int, others: Sequence[int], *, thorough: bool = False
+) -> "ResidualPair":
     """If `thorough`, the column also gets the basis that a test given them would choose."""
     table, response = model.table, model.response
     terms = _adjusting_terms(model, others)
@@ -50,16 +61,29 @@ def residual_pair(model: Model, column: int, others: Sequence[int], *, thorough:
         basis = _basis_for(model, own, others, model.values[own[0]] - both[n_responses])
         both = _without(basis, model, terms, weights, both)
         freedom -= max(basis.size - 2 * min(len(others), _MOST_LADDERED), 0)
-    ys, xs = _normalised(both[:n_responses]), _orthonormal(both[n_responses:])
+    ys, xs = normalised(both[:n_responses]), _orthonormal(both[n_responses:])
     if freedom < LEAST_FREEDOM or not len(xs):
         return ResidualPair(None, _tests(1, 0, 1, False, False, 1.0), freedom, table.n_rows, None, False)
     if response.has_spread:
-        ys = np.concatenate([ys, _normalised(model.residuals_of(spread_of(ys[0])[None], terms, weights))])
+        ys = np.concatenate([ys, normalised(model.residuals_of(spread_of(ys[0])[None], terms, weights))])
     changing = _changing_effects(model, xs, others)
-    tests = _tests(len(xs), len(changing), n_responses, response.has_spread, table.sources[column].categorical, curve_weights(table.n_rows)[((0, 0),)])
-    values = aligned_zeros((2, max(len(xs) + len(changing), len(ys)), plain_layout(table.n_rows).length), np.float32)
+    tests = _tests(
+        len(xs),
+        len(changing),
+        n_responses,
+        response.has_spread,
+        table.sources[column].categorical,
+        curve_weights(table.n_rows)[((0, 0),)],
+    )
+    values = aligned_zeros(
+        (2, max(len(xs) + len(changing), len(ys)), plain_layout(table.n_rows).length), np.float32
+    )
     on_rows = values[:, :, : table.n_rows]
-    on_rows[0, : len(xs)], on_rows[0, len(xs) : len(xs) + len(changing)], on_rows[1, : len(ys)] = xs, changing, ys
+    on_rows[0, : len(xs)], on_rows[0, len(xs) : len(xs) + len(changing)], on_rows[1, : len(ys)] = (
+        xs,
+        changing,
+        ys,
+    )
     of_levels = None
     if table.has_many_levels(column) and ys[0].any():
         of_levels = level_effects(levels_of(table.sources[column].values), ys[:n_responses].T, freedom)[1]
@@ -86,7 +110,9 @@ class ResidualPair(NamedTuple):
             return 1.0
         adjusted = guarded(self.values, self.n_rows, series)
         counts = np.array([float(self.n_rows)]), np.array([self.freedom])
-        evidence = np.nan_to_num(log_evidence(adjusted, plain_layout(self.n_rows), self.tests, THE_PAIR, *counts, 0, series)[0])
+        evidence = np.nan_to_num(
+            log_evidence(adjusted, plain_layout(self.n_rows), self.tests, THE_PAIR, *counts, 0, series)[0]
+        )
         if self.evidence_of_levels is not None and not series:
             evidence = np.logaddexp(evidence, self.evidence_of_levels) - np.log(2)
         return float(as_pvalue(evidence, CAUTION)[0])
@@ -122,7 +148,9 @@ def _basis_for(model: Model, own_terms: Ints, others: Sequence[int], fitted: Flo
     closest = sorted(others, key=lambda other: -squares[model.owners[:, 0] == other].max())[:_MOST_LADDERED]
     sources = [completed([table.sources[other]])[0] for other in closest]
     values, categorical = zip(*sources, *[Source(fitted, False)] * (len(others) > len(closest)), strict=True)
-    covariates = Covariates(Block(np.array(values), np.arange(len(values) + 1), np.array(categorical)), "curves")
+    covariates = Covariates(
+        Block(np.array(values), np.arange(len(values) + 1), np.array(categorical)), "curves"
+    )
     features = Features(features_of(own.values), np.arange(table.n_rows))
     basis = covariates.regress(features, own.values, own.categorical).basis
     assert basis is not None
@@ -133,7 +161,11 @@ def _without(basis: Basis, model: Model, terms: Ints, weights: Floats, residuals
     """Residuals on these terms become residuals on the basis too."""
     extra = basis.columns()
     lengths, overlaps = np.einsum("ij,ij->j", extra, extra), weights.T @ (model.values @ extra)[terms]
-    new = orthonormaliser(np.diag(lengths) - overlaps.T @ overlaps, np.full(len(lengths), 1e3)) if len(lengths) else overlaps[:0]
+    new = (
+        orthonormaliser(np.diag(lengths) - overlaps.T @ overlaps, np.full(len(lengths), 1e3))
+        if len(lengths)
+        else overlaps[:0]
+    )
     return residuals - model.residuals_of(residuals @ extra @ new @ new.T @ extra.T, terms, weights)
 
 
@@ -150,23 +182,20 @@ def _changing_effects(model: Model, xs: Floats, others: Sequence[int]) -> Floats
     multipliers = model.factors(others, 2)
     values = multipliers.values[multipliers.charges.argsort(kind="stable")[:_MOST_MULTIPLIERS]]
     plain = multipliers.values[multipliers.charges == 0][:_MOST_MULTIPLIERS]
-    return _normalised(np.concatenate([values * xs[0], *(plain * x for x in xs[1:2])]))
-
-
-def _normalised(values: Floats) -> Floats:
-    squares = np.einsum("ij,ij->i", values, values)[:, None] / values.shape[1]
-    return values * ((squares > _VANISHED) / np.sqrt(squares + 1e-300))
+    return normalised(np.concatenate([values * xs[0], *(plain * x for x in xs[1:2])]))
 
 
 def _orthonormal(values: Floats) -> Floats:
     """Without those that have all but vanished."""
     n_rows = values.shape[1]
     weights = orthonormaliser(values @ values.T, np.full(len(values), float(n_rows)))
-    return n_rows**0.5 * (weights[:, weights.diagonal() ** 2 * n_rows * _VANISHED < 1].T @ values)
+    return n_rows**0.5 * (weights[:, weights.diagonal() ** 2 * n_rows * VANISHED < 1].T @ values)
 
 
 @lru_cache(maxsize=256)
-def _tests(n_own: int, n_changing: int, n_responses: int, has_spread: bool, categorical: bool, line: float) -> Terms:
+def _tests(
+    n_own: int, n_changing: int, n_responses: int, has_spread: bool, categorical: bool, line: float
+) -> Terms:
     """The column's features come first, and then its changing effects. The spread follows the responses."""
     weights: TestWeights = {}
 

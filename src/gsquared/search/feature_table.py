@@ -3,28 +3,28 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from gsquared.measures.block import Block
 from gsquared.numerics.arrays import Flags, Floats, Ints
-from gsquared.numerics.blas import on_one_blas_thread
 from gsquared.numerics.compiler import kernel
 from gsquared.numerics.lazy import lazy
 from gsquared.numerics.sorting import sort_columns
 from gsquared.score_tests.features import N_FEATURES, column_features, standardised
-from gsquared.screening.executors import Threads
 from gsquared.screening.runner import Runner
+from gsquared.search.threads import as_stage
 
-Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 # What a feature is. Kinds 0 to 7 are a number's curves, from its normal score to its fastest wave.
 SCORE, VALUE, MISSING, LEVEL = 0, N_FEATURES, N_FEATURES + 1, N_FEATURES + 2
-FEATURES_OF_A_NUMBER = N_FEATURES + 2
+_FEATURES_OF_A_NUMBER = N_FEATURES + 2
 MOST_INDICATORS = 40
-FEWEST_IN_LEVEL = 3
+_FEWEST_IN_LEVEL = 3
+VANISHED = 1e-7  # of a feature's variance
 _FARTHEST_VALUE = 6.0  # in standard deviations
 _DISCRETE_SHARE = 0.25  # of the rows, that one value holds
 _VALUES_AT_ONCE = 100_000
@@ -57,7 +57,9 @@ class FeatureTable:
             kinds += own_kinds
             grams.append(gram)
             counts.append(filled)
-        return cls(sources, features[:filled], np.array(kinds, np.int64), np.array(counts), np.concatenate(grams))
+        return cls(
+            sources, features[:filled], np.array(kinds, np.int64), np.array(counts), np.concatenate(grams)
+        )
 
     @property
     def n_rows(self) -> int:
@@ -85,7 +87,7 @@ class FeatureTable:
         return self._level_counts[column]
 
     def counterparts(self, column: int, other: int) -> dict[int, int]:
-        """For each feature of a column, the other's that is of the same kind, or for levels in the same place."""
+        """For each feature of a column, the other's of the same kind or, for levels, in the same place."""
         rows, others = self.rows_of(column), self.rows_of(other)
         by_kind = {int(self.kinds[row]): row for row in others}
         in_place = dict(zip(rows, others, strict=False))
@@ -150,17 +152,17 @@ def completed(sources: Iterable[Source]) -> list[Source]:
         if not (missing := np.isnan(values)).any():
             found.append(Source(values, categorical))
         elif categorical:
-            found.append(Source(levels_of(values) * 1.0, True))
+            found.append(Source(levels_of(values).astype(np.float64), True))
         else:
             middle = np.sort(values)[np.count_nonzero(~missing) // 2]
             found += [Source(np.where(missing, middle, values), False), Source(missing * 1.0, False)]
     return found
 
 
-def in_threads(function: Callable[[Task], Result], tasks: Iterable[Task], runner: Runner) -> Iterator[Result]:
-    """A search shares large arrays between many short steps, so it stays on this machine."""
-    threads = runner.executor if isinstance(runner.executor, Threads) else Threads(1)
-    return threads.map(lambda limited, task: limited(task), on_one_blas_thread(function), tasks)
+def normalised(values: Floats) -> Floats:
+    """Each of (some, rows) with a mean square of 1, or all zeros if it has all but vanished."""
+    squares = np.einsum("ij,ij->i", values, values)[:, None] / values.shape[1]
+    return values * ((squares > VANISHED) / np.sqrt(squares + 1e-300))
 
 
 def for_each_column(
@@ -180,15 +182,12 @@ def for_each_column(
             for at, (values, categorical) in enumerate(some)
         ]
 
-    runner.report(stage, done := 0, len(sources))
-    for found in in_threads(of_some, range(0, len(sources), size), runner):
-        yield from found
-        runner.report(stage, done := done + len(found), len(sources))
+    return chain.from_iterable(as_stage(stage, of_some, range(0, len(sources), size), runner))
 
 
 def _most_features(source: Source) -> int:
     if not source.categorical:
-        return FEATURES_OF_A_NUMBER
+        return _FEATURES_OF_A_NUMBER
     return min(int(np.fmax.reduce(source.values, initial=0)) + 2, MOST_INDICATORS)
 
 
@@ -200,7 +199,7 @@ def _curves(values: Floats, order: np.ndarray, ordered: Floats) -> tuple[Floats,
     """The score comes first, then the value, whether it is missing, and the other curves."""
     n_rows, count = len(values), int(ordered.searchsorted(np.nan))
     curves = column_features(order, ordered, "curves")
-    features, kinds = np.empty((FEATURES_OF_A_NUMBER, n_rows)), np.empty(FEATURES_OF_A_NUMBER, np.int64)
+    features, kinds = np.empty((_FEATURES_OF_A_NUMBER, n_rows)), np.empty(_FEATURES_OF_A_NUMBER, np.int64)
     if count and not (math.isfinite(ordered[0]) and math.isfinite(ordered[count - 1])):
         values = values.copy()
         values[order[:count]] = standardised(ordered[:count])
@@ -214,7 +213,7 @@ def _indicators(values: Floats) -> tuple[Floats, list[int]]:
     level, n_rows = levels_of(values), len(values)
     sizes = np.bincount(level)
     common = (-sizes).argsort(kind="stable")[:MOST_INDICATORS]
-    common = common[(sizes[common] >= min(FEWEST_IN_LEVEL, n_rows // 8 + 1)) & (sizes[common] < n_rows)]
+    common = common[(sizes[common] >= min(_FEWEST_IN_LEVEL, n_rows // 8 + 1)) & (sizes[common] < n_rows)]
     if np.count_nonzero(sizes) == 2:
         common = np.flatnonzero(sizes)[1:]
     share = sizes[common, None] / n_rows
@@ -227,7 +226,7 @@ def _indicators(values: Floats) -> tuple[Floats, list[int]]:
 def _arrange(curves: Floats, values: Floats, size: float, count: int, features: Floats, kinds: Ints) -> int:
     """Fill in the features that do not vanish, and return their number."""
     n_rows, live = len(values), 0
-    for place in range(FEATURES_OF_A_NUMBER):
+    for place in range(_FEATURES_OF_A_NUMBER):
         kind = SCORE if place == 0 else VALUE if place == 1 else MISSING if place == 2 else place - 2
         feature, squares = features[live], 0.0
         if kind < N_FEATURES:

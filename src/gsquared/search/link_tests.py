@@ -58,7 +58,9 @@ class LinkTester:
         table, count, n_rows = self._table, len(tests), self._table.n_rows
         ends = np.array([test[:2] for test in tests])
         kept = None if self._present is None else np.array([self._kept_rows(test) for test in tests])
-        own = self._gathered([self._features_of(x) for x in ends.ravel().tolist()], N_FEATURES).reshape(count, -1, n_rows)
+        own = self._gathered([self._features_of(x) for x in ends.ravel().tolist()], N_FEATURES).reshape(
+            count, -1, n_rows
+        )
         rows = [self._given_rows(test.given) for test in tests]
         basis = self._gathered(rows, max(map(len, rows)) + (kept is not None))
         sizes = np.full(count, float(n_rows)) if kept is None else kept.sum(axis=1, dtype=np.float64)
@@ -71,15 +73,23 @@ class LinkTester:
             gram = basis @ basis.swapaxes(1, 2) + _RIDGE * n_rows * np.eye(basis.shape[1])
             residuals = own - np.linalg.solve(gram, basis @ own.swapaxes(1, 2)).swapaxes(1, 2) @ basis
         residuals = residuals.reshape(2 * count, N_FEATURES, n_rows)
-        mixing = _orthonormalisers(residuals @ residuals.swapaxes(1, 2) / np.maximum(sizes, 1).repeat(2)[:, None, None])
+        mixing = _orthonormalisers(
+            residuals @ residuals.swapaxes(1, 2) / np.maximum(sizes, 1).repeat(2)[:, None, None]
+        )
         layout, pairs = plain_layout(n_rows), Pairs.consecutive(count)
         values = aligned_zeros((2 * count, N_FEATURES, layout.length), np.float32)
         adjusted = values[:, :, :n_rows] = mixing @ residuals
         freedom = sizes * (1 - self._used[ends].max(axis=1)) - rank
         terms = terms_for(N_FEATURES, n_rows)
-        evidence = np.nan_to_num(log_evidence(guarded(values, n_rows, series), layout, terms, pairs, sizes, freedom, 0, series)[:, 0])
+        evidence = np.nan_to_num(
+            log_evidence(guarded(values, n_rows, series), layout, terms, pairs, sizes, freedom, 0, series)[
+                :, 0
+            ]
+        )
         level_shares = np.zeros((2, count))
-        for place, side in np.argwhere(self._many_levels[ends] & (freedom >= LEAST_FREEDOM)[:, None] & (not series)).tolist():
+        for place, side in np.argwhere(
+            self._many_levels[ends] & (freedom >= LEAST_FREEDOM)[:, None] & (not series)
+        ).tolist():
             at, other = slice(None) if kept is None else kept[place], 2 * place + 1 - side
             level = levels_of(table.sources[ends[place, side]].values)[at]
             responses = adjusted[other, : self._n_responses[ends[place, 1 - side]]][:, at]
@@ -97,14 +107,22 @@ class LinkTester:
         spread = np.array([way.spread for way in ways]) * ~self._discrete[ends.T[::-1]]
         # What is left of one end, with the other's fitted effect put back.
         removed = mixing @ (own.reshape(residuals.shape) - residuals)
-        partial = np.array([
-            adjusted[way.y, 0] + np.einsum("tk,tkr->tr", found.slopes, removed[way.x])
-            for way, found in zip((pairs, pairs.swapped()), ways, strict=True)
-        ])
-        return Tested(evidence, PartialFit(ways[0].correlation, mean, spread), partial if kept is None else np.where(kept, partial, np.nan))
+        partial = np.array(
+            [
+                adjusted[way.y, 0] + np.einsum("tk,tkr->tr", found.slopes, removed[way.x])
+                for way, found in zip((pairs, pairs.swapped()), ways, strict=True)
+            ]
+        )
+        return Tested(
+            evidence,
+            PartialFit(ways[0].correlation, mean, spread),
+            partial if kept is None else np.where(kept, partial, np.nan),
+        )
 
     def _gathered(self, rows: list[list[int]], width: int) -> Floats:
-        padded = np.array([each + [-1] * (width - len(each)) for each in rows], np.int64).reshape(len(rows), width)
+        padded = np.array([each + [-1] * (width - len(each)) for each in rows], np.int64).reshape(
+            len(rows), width
+        )
         values = self._table.features[padded]
         values[padded < 0] = 0
         return values
@@ -144,7 +162,10 @@ class LinkTester:
     def _n_responses(self) -> Ints:
         """A number has one, and a category one fewer than its levels."""
         table = self._table
-        counts = [table.level_count(column) - 1 if source.categorical else 1 for column, source in enumerate(table.sources)]
+        counts = [
+            table.level_count(column) - 1 if source.categorical else 1
+            for column, source in enumerate(table.sources)
+        ]
         return np.clip(counts, 1, N_FEATURES)
 
     @lazy

@@ -70,7 +70,7 @@ class Model:
         """The terms that are made from these columns alone."""
         allowed = np.zeros(len(self.table.sources) + 1, np.bool_)
         allowed[[*columns, -1]] = True
-        return allowed[self.owners].all(axis=1).nonzero()[0]
+        return np.logical_and.reduce(allowed[self.owners], 1).nonzero()[0]
 
     def fit(self, columns: Collection[int] | None = None, *, spread: bool = False) -> Fit:
         """Of the target's mean or, with `spread`, of the size of the whole model's residuals."""
@@ -102,7 +102,9 @@ class Model:
     def orthonormaliser(self, terms: Ints) -> Floats:
         return orthonormaliser(self.gram.take(terms, 0).take(terms, 1)) if len(terms) else np.empty((0, 0))
 
-    def residuals_of(self, values: Floats, terms: Ints, weights: Floats, cross: Floats | None = None) -> Floats:
+    def residuals_of(
+        self, values: Floats, terms: Ints, weights: Floats, cross: Floats | None = None
+    ) -> Floats:
         """What these terms leave of (some, rows). `weights` is their orthonormaliser."""
         cross = values @ self.values.T if cross is None else cross
         return values - self.fitted(terms, cross.take(terms, 1) @ weights @ weights.T)
@@ -184,13 +186,15 @@ class Model:
         """The products in use, with a new column in place of one that it resembles, and so might replace."""
         table, found = self.table, []
         used = [term for term in self.fit().terms.tolist() if len(self.recipes[term]) > 1]
-        firsts = table.features[table.starts[list(self.columns)]] if used else None
-        for column in columns if firsts is not None else ():
-            likeness = np.abs(firsts @ table.score(column))
+        for column in columns if used else ():
+            likeness = np.abs([table.score(held) @ table.score(column) for held in self.columns])
             if likeness.max() >= _ALIKE * table.n_rows:
                 twin = table.counterparts(self.columns[likeness.argmax()], column)
                 found += [
-                    (tuple(sorted(twin.get(row, row) for row in self.recipes[term])), float(self.charges[term]))
+                    (
+                        tuple(sorted(twin.get(row, row) for row in self.recipes[term])),
+                        float(self.charges[term]),
+                    )
                     for term in used
                     if not twin.keys().isdisjoint(self.recipes[term])
                 ]
@@ -199,7 +203,9 @@ class Model:
     @lazy
     def _spread_problem(self) -> tuple[Problem, Floats]:
         cross = np.concatenate([self.spread @ block.T for block in self.blocks], axis=1)
-        return self.problem._replace(cross=cross, dimensions=1.0), np.maximum(self.charges, _LEAST_SPREAD_CHARGE)
+        return self.problem._replace(cross=cross, dimensions=1.0), np.maximum(
+            self.charges, _LEAST_SPREAD_CHARGE
+        )
 
     def _fragility(self, fit: Fit) -> float:
         """Of two sets that fit about as well, prefer the one whose columns' effects do not cancel."""

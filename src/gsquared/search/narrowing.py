@@ -1,4 +1,4 @@
-"""The part of a table that a search holds in memory: a sample of very many rows, or the best of very many columns."""
+"""What a search holds in memory: a sample of very many rows, or the best of very many columns."""
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from gsquared.search.feature_table import LEVEL, SCORE, Source, for_each_column
 from gsquared.search.response import Response, spread_of
 from gsquared.tables.limits import check_memory
 
-MAX_VALUES = 12_000_000
 FEWEST_ROWS, _ROWS_PER_COVARIATE = 10, 5
 _BYTES_PER_VALUE = 130
 FEWEST_SAMPLED = 5000
@@ -27,7 +26,9 @@ def check_rows(dataset: Dataset, n_rows: int) -> None:
 
 def check_size(n_rows: int, n_columns: int) -> None:
     job = f"A search of {n_rows:,} rows and {n_columns:,} columns"
-    check_memory(_BYTES_PER_VALUE * n_rows * n_columns, job, "Use fewer columns, or lower ", Option("max_values"), ".")
+    check_memory(
+        _BYTES_PER_VALUE * n_rows * n_columns, job, "Use fewer columns, or lower ", Option("max_values"), "."
+    )
 
 
 def sample_note(n_sampled: int, n_rows: int, remark: str = "") -> list[Note]:
@@ -36,7 +37,7 @@ def sample_note(n_sampled: int, n_rows: int, remark: str = "") -> list[Note]:
 
 
 def sampled_rows(dataset: Dataset, rows: Ints, most: int, target: Floats | None = None) -> Ints:
-    """The same on every run. Series are sampled in stretches, and a rare value of the target keeps its rows."""
+    """The same on every run. Series go in stretches, and a rare value of the target keeps its rows."""
     if len(rows) <= (most := max(most, FEWEST_SAMPLED)):
         return rows
     size, rng = _STRETCH if dataset.diagnosis.structured else 1, np.random.default_rng(0)
@@ -44,7 +45,10 @@ def sampled_rows(dataset: Dataset, rows: Ints, most: int, target: Floats | None 
     if target is not None:
         _, level, sizes = np.unique(target[rows], return_inverse=True, return_counts=True)
         if len(sizes) * _FEW_IN_CLASS <= most:
-            kept |= rng.random(len(rows)) < ((sizes * most < _FEW_IN_CLASS * len(rows)) * _FEW_IN_CLASS / sizes)[level]
+            kept |= (
+                rng.random(len(rows))
+                < ((sizes * most < _FEW_IN_CLASS * len(rows)) * _FEW_IN_CLASS / sizes)[level]
+            )
     return rows[kept]
 
 

@@ -1,15 +1,17 @@
 """Each column's likely neighbours in a network, and the columns that are near-duplicates of each other."""
 
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from gsquared.numerics.arrays import Flags, Floats, Ints, Singles
 from gsquared.numerics.lazy import lazy
 from gsquared.screening.runner import Runner
-from gsquared.search.feature_table import MISSING, VALUE, FeatureTable, in_threads
+from gsquared.search.feature_table import MISSING, VALUE, FeatureTable
 from gsquared.search.new_terms import CHARGES
 from gsquared.search.stepwise import Problem, fit_stepwise
+from gsquared.search.threads import as_stage, in_threads
 
 DUPLICATE_R2, _FEWEST_SHARED = 0.95, 10
 _TARGETS_AT_ONCE, _PRODUCTS_AT_ONCE = 64, 4_000_000
@@ -27,33 +29,51 @@ class NeighbourSearch:
         second = starts + 1 + (kinds[starts + 1] == VALUE)
         second += kinds[second] == MISSING
         self._has_second = second < table.starts[1:]
-        self._first, self._second = starts.clip(max=len(table.kinds) - 1), np.where(self._has_second, second, 0)
+        self._first, self._second = (
+            starts.clip(max=len(table.kinds) - 1),
+            np.where(self._has_second, second, 0),
+        )
         self._charges = np.where(table.kinds == MISSING, np.inf, CHARGES[table.kinds])
 
     def leaders(self) -> Ints:
-        """For each column, the one that stands for its near-duplicates: the first of those with fewest gaps."""
+        """For each column, the one that stands for its near-duplicates: the first with the fewest gaps."""
         table, leader = self._table, np.arange(len(self._usable))
-        twins = [each for some in in_threads(self._duplicates, self.blocks(self._usable), self._runner) for each in some]
+        twins = [
+            each
+            for some in in_threads(self._duplicates, self._blocks(self._usable), self._runner)
+            for each in some
+        ]
         twins_of = dict(zip(np.flatnonzero(self._usable).tolist(), twins, strict=True))
         settled = np.zeros(len(leader), np.bool_)
-        for column in sorted((c for c in twins_of if len(twins_of[c]) > 1), key=lambda c: np.isnan(table.sources[c].values).sum()):
+        for column in sorted(
+            (c for c in twins_of if len(twins_of[c]) > 1),
+            key=lambda c: np.isnan(table.sources[c].values).sum(),
+        ):
             if not settled[column]:
                 members = twins_of[column][~settled[twins_of[column]]]
                 leader[members], settled[members] = column, True
         return leader
 
     def neighbourhoods(self, among: Flags) -> dict[int, list[int]]:
-        """What stepwise regression chooses for each of these columns, from those closest to it pair by pair."""
-        blocks, stage = self.blocks(among), "Choosing neighbours"
-        found: dict[int, list[int]] = {}
-        self._runner.report(stage, 0, total := int(among.sum()))
-        for block, some in zip(blocks, in_threads(partial(self._neighbourhoods, among), blocks, self._runner), strict=True):
-            found.update(zip(block.tolist(), some, strict=True))
-            self._runner.report(stage, len(found), total)
+        """What stepwise regression chooses for each of these columns, from those closest to it."""
+        choose = partial(self._neighbourhoods, among)
+        found = chain.from_iterable(
+            as_stage("Choosing neighbours", choose, self._blocks(among), self._runner)
+        )
+        return dict(zip(np.flatnonzero(among).tolist(), found, strict=True))
+
+    def promise_of(self, xs: Ints, ys: Ints) -> Floats:
+        """A quick measure of the evidence in each pair."""
+        low, high, blocks = np.minimum(xs, ys), np.maximum(xs, ys), self._blocks(self._usable)
+        by_low, found = low.argsort(kind="stable"), np.zeros(len(xs))
+        ordered = low[by_low]
+        for block, promise in zip(blocks, in_threads(self._promise, blocks, self._runner), strict=True):
+            at = by_low[ordered.searchsorted(block[0]) : ordered.searchsorted(block[-1], "right")]
+            found[at] = promise[block.searchsorted(low[at]), high[at]] * self._usable[low[at]]
         return found
 
-    def promise(self, targets: Ints) -> Singles:
-        """A quick measure of the evidence in each target with each column, as (targets, columns)."""
+    def _promise(self, targets: Ints) -> Singles:
+        """As (targets, columns)."""
         table, features, charges = self._table, self._singles, self._charges.astype(np.float32)
         rows = np.concatenate([np.arange(table.starts[t], table.starts[t + 1]) for t in targets.tolist()])
         places = np.append(0, np.diff(table.starts)[targets].cumsum()[:-1])
@@ -67,7 +87,7 @@ class NeighbourSearch:
         seconds *= self._has_second[targets, None] & self._has_second
         return np.maximum(np.maximum(curves + np.minimum(line, 2), line), seconds - 4) * self._usable
 
-    def blocks(self, among: Flags) -> list[Ints]:
+    def _blocks(self, among: Flags) -> list[Ints]:
         columns = np.flatnonzero(among)
         size = min(max(_PRODUCTS_AT_ONCE // len(self._table.kinds), 8), _TARGETS_AT_ONCE)
         return [columns[first : first + size] for first in range(0, len(columns), size)]
@@ -77,7 +97,9 @@ class NeighbourSearch:
         alike = self._r2(self._first_singles, targets) >= DUPLICATE_R2
         if (classes := categorical & self._has_second).any():
             seconds = self._r2(self._singles[self._second], targets) >= DUPLICATE_R2
-            alike &= np.where(classes[targets, None] | classes, seconds & classes[targets, None] & classes, True)
+            alike &= np.where(
+                classes[targets, None] | classes, seconds & classes[targets, None] & classes, True
+            )
         alike[np.arange(len(targets)), targets] = True
         return [np.flatnonzero(row) for row in alike & self._usable]
 
@@ -92,7 +114,7 @@ class NeighbourSearch:
         return (own @ scores.T) ** 2 / (lengths + 1e-9) * enough
 
     def _neighbourhoods(self, among: Flags, targets: Ints) -> list[list[int]]:
-        promise = self.promise(targets) * among
+        promise = self._promise(targets) * among
         promise[np.arange(len(targets)), targets] = 0
         pools = (-promise).argsort(axis=1, kind="stable")[:, :_POOL]
         sizes = (np.take_along_axis(promise, pools, 1) > _LEAST_PROMISE).sum(axis=1)
@@ -108,7 +130,13 @@ class NeighbourSearch:
         responses = table.features[[self._first[target], self._second[target]]]
         responses[1] *= _SECOND_WEIGHT * self._has_second[target]
         features = table.features[rows]
-        problem = Problem(features @ features.T, responses @ features.T, float(np.vdot(responses, responses)), table.n_rows, _DIMENSIONS)
+        problem = Problem(
+            features @ features.T,
+            responses @ features.T,
+            float(np.vdot(responses, responses)),
+            table.n_rows,
+            _DIMENSIONS,
+        )
         fit = fit_stepwise(problem, np.arange(len(rows)), self._charges[rows] + _ENTRY_CHARGE)
         return list(dict.fromkeys(table.owners[row] for row in rows[fit.terms].tolist()))[:MOST_NEIGHBOURS]
 

@@ -9,7 +9,7 @@ from gsquared.numerics.arrays import Floats, Ints
 from gsquared.numerics.groups import group_means
 from gsquared.score_tests.features import N_FEATURES, features_of
 from gsquared.score_tests.ladders import Curves
-from gsquared.search.feature_table import LEVEL, SCORE, VALUE, FeatureTable, completed, levels_of
+from gsquared.search.feature_table import LEVEL, SCORE, VALUE, FeatureTable, completed, levels_of, normalised
 
 Recipe = tuple[int, ...]  # the rows of the feature table whose product a term is; empty for other terms
 
@@ -48,7 +48,9 @@ class Factors(NamedTuple):
     charges: Floats  # what each adds to a product's
 
     @classmethod
-    def of(cls, table: FeatureTable, columns: Sequence[int], depth: int, more: Sequence[Recipe] = ()) -> "Factors":
+    def of(
+        cls, table: FeatureTable, columns: Sequence[int], depth: int, more: Sequence[Recipe] = ()
+    ) -> "Factors":
         """Each number's first few curves, the indicators of each category's commonest levels, and `more`."""
         kinds = table.listed_kinds
         rows = [
@@ -59,16 +61,20 @@ class Factors(NamedTuple):
         ]
         recipes = [*zip(rows), *more]
         charges = [_ROUGHNESS[kinds[row]] for row in rows]
-        charges += [sum([_ROUGHNESS[kinds[row]] + _FACTOR_CHARGE for row in each]) - _FACTOR_CHARGE for each in more]
+        charges += [
+            sum([_ROUGHNESS[kinds[row]] + _FACTOR_CHARGE for row in each]) - _FACTOR_CHARGE for each in more
+        ]
         return cls(_multiplied(table, recipes), recipes, np.array(charges, np.float64))
 
 
 def own_terms(table: FeatureTable, column: int, residuals: Floats) -> list[Terms]:
     span = table.span(column)
-    kinds, recipes = table.kinds[span], [(row,) for row in range(span.start, span.stop)]
-    charges = CHARGES[kinds]
+    recipes: list[Recipe] = [(row,) for row in table.rows_of(column)]
+    charges = CHARGES[kinds := table.kinds[span]]
     # Two columns' values may matter only through their difference, which no single step would find.
-    charges[(kinds == SCORE) | ((kinds == VALUE) & (table.n_rows >= _ROWS_FOR_VALUES)) | (len(kinds) == 1)] = 0
+    charges[
+        (kinds == SCORE) | ((kinds == VALUE) & (table.n_rows >= _ROWS_FOR_VALUES)) | (len(kinds) == 1)
+    ] = 0
     found = [Terms(table.features[span], _padded([[column]] * len(kinds)), charges, recipes)]
     if table.sources[column].categorical and table.level_count(column) >= _FEWEST_FOR_MEANS:
         means = _held_out_means(levels_of(table.sources[column].values), residuals[:MOST_FACTORS])
@@ -91,7 +97,9 @@ def promising_products(
     ]
 
 
-def product_deviances(first: np.ndarray, squared: np.ndarray, second: np.ndarray, residuals: np.ndarray) -> Floats:
+def product_deviances(
+    first: np.ndarray, squared: np.ndarray, second: np.ndarray, residuals: np.ndarray
+) -> Floats:
     """The squared Z of each product with the residuals, for which no few rows can be enough."""
     explained = sum((first @ (second * residual).T) ** 2 for residual in residuals)
     noise = np.einsum("ij,ij->j", residuals, residuals)
@@ -99,7 +107,9 @@ def product_deviances(first: np.ndarray, squared: np.ndarray, second: np.ndarray
     return explained / (squared @ (second * second * noise).T + 1e-9)
 
 
-def products(table: FeatureTable, wanted: Sequence[tuple[Recipe, float]], held: Collection[Recipe], most: int) -> list[Terms]:
+def products(
+    table: FeatureTable, wanted: Sequence[tuple[Recipe, float]], held: Collection[Recipe], most: int
+) -> list[Terms]:
     """The first of those wanted that are new, and have no two factors from one column."""
     taken: dict[Recipe, tuple[list[int], float]] = {}
     for recipe, charge in wanted:
@@ -115,7 +125,7 @@ def products(table: FeatureTable, wanted: Sequence[tuple[Recipe, float]], held: 
 
 
 def finer_terms(table: FeatureTable, column: int, residuals: Floats) -> list[Terms]:
-    """A step or fast waves, which a number's few curves cannot fit, if the residuals in its order show them."""
+    """A step or fast waves, which a number's few curves cannot fit, if the residuals show them."""
     if table.sources[column].categorical or table.kinds[table.span(column)].max() < VALUE:
         return []
     values, squares, found = table.sources[column].values, float(np.vdot(residuals, residuals)), []
@@ -130,7 +140,9 @@ def finer_terms(table: FeatureTable, column: int, residuals: Floats) -> list[Ter
         filled, score = completed([table.sources[column]])[0].values, table.score(column)
         ladder, by_row = Curves(filled, features_of(filled)[:, 0], score[:, None].copy()), residuals.T.copy()
         stop = ladder.best_rung(by_row, slice(None), (by_row**2).sum(axis=0) + 1e-12, len(order), 0)[0]
-        found.append(other_terms(ladder.terms(0, min(stop, _MOST_WAVES), slice(None)).T.copy(), [column], _WAVE_CHARGE))
+        found.append(
+            other_terms(ladder.terms(0, min(stop, _MOST_WAVES), slice(None)).T.copy(), [column], _WAVE_CHARGE)
+        )
     return found
 
 
@@ -148,14 +160,13 @@ def _multiplied(table: FeatureTable, recipes: Sequence[Recipe]) -> Floats:
 
 
 def _padded(owners: Sequence[list[int]]) -> Ints:
-    return np.array([own + [-1] * (MOST_FACTORS - len(own)) for own in owners], np.int64).reshape(-1, MOST_FACTORS)
+    return np.array([own + [-1] * (MOST_FACTORS - len(own)) for own in owners], np.int64).reshape(
+        -1, MOST_FACTORS
+    )
 
 
 def _standardised(values: Floats) -> Floats:
-    values -= values.sum(axis=1, keepdims=True) / values.shape[1]
-    squares = np.einsum("ij,ij->i", values, values)[:, None] / values.shape[1]
-    values *= (squares > 1e-12) / np.sqrt(squares + 1e-300)
-    return values
+    return normalised(values - values.sum(axis=1, keepdims=True) / values.shape[1])
 
 
 def _held_out_means(level: Ints, residuals: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from gsquared.numerics.arrays import Floats, Ints, Singles
 from gsquared.numerics.lazy import lazy
 from gsquared.score_tests.levels import level_effects
 from gsquared.screening.runner import Runner
-from gsquared.search.feature_table import VALUE, FeatureTable, in_threads, levels_of
+from gsquared.search.feature_table import VALUE, FeatureTable, levels_of
 from gsquared.search.model import Model
 from gsquared.search.new_terms import CHARGES, PRODUCT_CHARGE, product_deviances
 from gsquared.search.stepwise import column_gains
+from gsquared.search.threads import in_threads
 
 _VALUES_AT_ONCE = 4_000_000
 _LARGEST_FACTOR = 3.0
@@ -54,14 +55,20 @@ class Proposer:
         both = np.concatenate([values, model.values[list(new.values())]]).T.copy()
         size = max(_VALUES_AT_ONCE // self._table.n_rows, 64)
         parts = [features[first : first + size] for first in range(0, len(features), size)]
-        found = parts[0] @ both if len(parts) == 1 else np.concatenate(list(in_threads(lambda part: part @ both, parts, self._runner)))
+        found = (
+            parts[0] @ both
+            if len(parts) == 1
+            else np.concatenate(list(in_threads(lambda part: part @ both, parts, self._runner)))
+        )
         found = found.T.copy()
         self._overlaps.update(zip(new, found[len(values) :], strict=True))
         return found[: len(values)]
 
     def overlaps(self, model: Model, terms: Ints, weights: Floats) -> Floats:
-        """Every feature's products with these terms once `weights` makes them orthonormal: (features, terms)."""
-        held = np.array([self._overlaps[key] for key in _keys(model, terms)]).reshape(len(terms), len(self._charges))
+        """Each feature's products with the terms once `weights` makes them orthonormal,."""
+        held = np.array([self._overlaps[key] for key in _keys(model, terms)]).reshape(
+            len(terms), len(self._charges)
+        )
         return held.T @ weights
 
     def gains(self, residuals: Floats, cross: Floats, overlaps: Floats, dimensions: float) -> Gains:
@@ -89,7 +96,7 @@ class Proposer:
     def best_product(self, model: Model, among: Ints) -> PairGain:
         """Two columns that matter only together, as in exclusive-or."""
         scores, residuals = self._scores[among], model.residuals[:3].astype(np.float32)
-        explained = sum(((scores * residual) @ scores.T) ** 2 for residual in residuals)
+        explained: Any = sum(((scores * residual) @ scores.T) ** 2 for residual in residuals)
         explained.flat[:: len(among) + 1] = 0
         partner = explained.argmax(axis=1)
         best = explained[np.arange(len(among)), partner]
@@ -121,7 +128,9 @@ class Proposer:
         if not both.any():
             return PairGain(-math.inf, (-1, -1))
         best = both.argmax()
-        return self._pair_gain(model, both[best] / (model.fit().left + 1e-9), among[js[best]], among[ks[best]])
+        return self._pair_gain(
+            model, both[best] / (model.fit().left + 1e-9), among[js[best]], among[ks[best]]
+        )
 
     def _pair_gain(self, model: Model, share: float, first: int, second: int) -> PairGain:
         worth = _worth_of(float(share), model.response.dimensions * self._table.n_rows)

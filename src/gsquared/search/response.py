@@ -18,7 +18,9 @@ class Response:
     dimensions: float
     has_spread: bool
     classes: Floats | None = None  # the commonest first; of two, only the later. None for a number
-    loadings: Floats | None = None  # (classes, 1 + responses): each one's share, and its slope on each response
+    loadings: Floats | None = (
+        None  # (classes, 1 + responses): each one's share, and its slope on each response
+    )
 
     @classmethod
     def of(cls, target: Source) -> "Response":
@@ -44,7 +46,7 @@ class Response:
 
 
 def steadied(values: Floats) -> Floats:
-    """The values or their logarithms if either is nearly normal, since sums then stay sums. Or else scores."""
+    """The values or their logarithms if either is nearly normal, since sums then stay sums; else scores."""
     scores = np.ascontiguousarray(features_of(values)[:, 0])
     scales = [standardised(values), *([standardised(np.log(values))] if values.min() > 0 else [])]
     likeness = [float(scale @ scores) / len(values) for scale in scales]

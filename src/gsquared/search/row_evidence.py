@@ -35,7 +35,7 @@ def rows_notes(dataset: Dataset) -> list[Note]:
     text = f"The rows are {dataset.rows_in_words}, and the p-values allow for that. "
     notes = [Note(Topic.ROWS, text, Option("independent_rows", True), " takes them to be independent.")]
     if labels := [dataset.names[variable] for variable in subject_labels(dataset)]:
-        text = f"Left out {listing(labels)}, which only says whose a row is. To compare within subjects, name it in "
+        text = f"Left out {listing(labels)}: it only says whose a row is. For within subjects, use "
         notes.append(Note(Topic.SKIPPED, text, Option("given"), "."))
     return notes
 
@@ -57,11 +57,16 @@ def is_slow(centred: Floats) -> bool:
 
 
 def checked_pvalue(
-    dataset: Dataset, x: int, y: int, given: Sequence[int], by_frequency: Callable[[], float] | None, clear: float
+    dataset: Dataset,
+    x: int,
+    y: int,
+    given: Sequence[int],
+    by_frequency: Callable[[], float] | None,
+    clear: float,
 ) -> float:
     """The better of the check and, for a series, the test that sums over frequencies, if that is given.
 
-    Each sees what the other misses, so each gets half of the error rate. A p-value below `clear` is left there.
+    Each sees what the other misses, so each gets half of the error rate. Below `clear`, the first will do.
     """
     if by_frequency is None or dataset.diagnosis.structure is not Structure.SERIES:
         return float(row_pvalues(dataset, [x], y, given)[0])

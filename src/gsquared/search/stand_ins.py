@@ -20,19 +20,31 @@ class StandIns(NamedTuple):
     rival: int | None  # one of them that may be better than the driver itself
 
 
-def find_stand_ins(model: Model, drivers: Sequence[int], free: Flags, proposer: Proposer) -> dict[int, StandIns]:
+def find_stand_ins(
+    model: Model, drivers: Sequence[int], free: Flags, proposer: Proposer
+) -> dict[int, StandIns]:
     if not drivers:
         return {}
     fits = [model.fit(model.others(driver)).terms for driver in drivers]
     weights, fitted = list(map(model.orthonormaliser, fits)), model.response.values - model.residuals
     # A driver's effect, its own score, and the target, each less what the other drivers explain.
     parts = [
-        model.residuals_of(np.concatenate([fitted, model.table.score(driver)[None], model.response.values]), *basis)
-        for driver, *basis in zip(drivers, fits, weights, strict=True)
+        model.residuals_of(
+            np.concatenate([fitted, model.table.score(driver)[None], model.response.values]), terms, own
+        )
+        for driver, terms, own in zip(drivers, fits, weights, strict=True)
     ]
     crosses = np.split(proposer.products(np.concatenate(parts), model, np.concatenate(fits)), len(drivers))
     return {
-        driver: _stand_ins(model, driver, free, proposer, parts[at], crosses[at], proposer.overlaps(model, fits[at], weights[at]))
+        driver: _stand_ins(
+            model,
+            driver,
+            free,
+            proposer,
+            parts[at],
+            crosses[at],
+            proposer.overlaps(model, fits[at], weights[at]),
+        )
         for at, driver in enumerate(drivers)
     }
 

@@ -31,7 +31,7 @@ class Fit(NamedTuple):
 
 
 def fit_stepwise(problem: Problem, offered: Ints, charges: Floats) -> Fit:
-    """Take each offered term that has no charge, and then the best of the others while it earns its charge."""
+    """Take each offered term with no charge, and then the best other one while it earns its charge."""
     count, charges = len(offered), charges[offered]
     most = min(count, problem.n_rows // 2, _MOST_TERMS)
     factor, picks = np.empty((most + 2, count)), np.empty(most, np.int64)
