@@ -17,7 +17,8 @@ from gsquared.plots.galleries import grid_of
 from gsquared.plots.scales import Scale, by_mean_of, choose_scale
 from gsquared.plots.scatter import draw_points
 from gsquared.plots.style import FIT, POINTS, name_axes, room, set_title, shortened
-from gsquared.search.drivers import Driver, DriversResult
+from gsquared.search.driver_list import Driver
+from gsquared.search.drivers import DriversResult
 from gsquared.search.effects import WHEN_MISSING
 from gsquared.tables.table import Column, Kind
 

@@ -106,9 +106,11 @@ class DriverTests:
         return min(pvalue, 1.0)
 
     def _before_search(self, model: Model, column: int, others: list[int], enough: float) -> float:
-        pair = residual_pair(model, column, others)
+        if (pair := residual_pair(model, column, others)) is None:
+            return 1.0
         if (pvalue := pair.pvalue()) <= enough and pair.entangled and self._thorough:
-            pair = residual_pair(model, column, others, thorough=True)
+            if (pair := residual_pair(model, column, others, thorough=True)) is None:
+                return 1.0
             pvalue = max(pvalue, pair.pvalue())
         if pvalue > enough or not needs_check(self._dataset, column, self._target):
             return pvalue

@@ -102,6 +102,9 @@ def interactions(model: Model, drivers: Sequence[int]) -> list[list[int]]:
     """For each driver, the columns with which its effect clearly changes, the strongest first."""
     used = model.owners[model.fit().terms]
     pairs = {(a, b) for own in used[used[:, 1] >= 0].tolist() for a in own for b in own if 0 <= a < b}
+    # Where a column widens the spread, some of its products fit by chance.
+    widening = {column for column in drivers if pairs and spread_share(model, column)}
+    pairs = {pair for pair in pairs if widening.isdisjoint(pair)}
     added = {column: model.fit().worth - model.fit(model.others(column)).worth for column in drivers}
     if pairs and not model.response.has_spread:
         # A share cannot pass 0 or 1. The bend that this gives to a sum of effects is no interaction.

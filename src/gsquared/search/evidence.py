@@ -35,65 +35,14 @@ from gsquared.search.response import spread_of
 CAUTION = 1.1  # a mean of 1 / p is nearly a p-value, and this covers the rest
 _ROWS_PER_TERM, LEAST_FREEDOM = 10, 4
 _MOST_MULTIPLIERS, _MOST_LADDERED = 60, 3
-_ENTANGLED = (
-    0.03  # the share of a column that the others explain, beyond chance, from which it needs more care
-)
-
-
-def residual_pair(
-    model: Model, column: int, others: Sequence[int], *, thorough: bool = False
-) -> "ResidualPair":
-    """If `thorough`, the column also gets the basis that a test given them would choose."""
-    table, response = model.table, model.response
-    terms = _adjusting_terms(model, others)
-    weights, own = model.orthonormaliser(terms), _own_features(model, column)
-    cross = np.concatenate([model.cross, model.gram[own]])
-    both = model.residuals_of(np.concatenate([response.values, model.values[own]]), terms, weights, cross)
-    n_responses, freedom = len(response.values), table.n_rows - 1.0 - len(terms)
-    for other in others:
-        if table.sources[other].categorical and table.level_count(other) > MOST_INDICATORS:
-            by_row = np.ascontiguousarray(both.T)
-            freedom -= remove_group_means(by_row, levels_of(table.sources[other].values)) - MOST_INDICATORS
-            both = np.ascontiguousarray(by_row.T)
-    left = np.einsum("ij,ij->i", *[both[n_responses : n_responses + 2]] * 2).min() / table.n_rows
-    entangled = bool(others) and left < 1 - _ENTANGLED - 2 * len(terms) / table.n_rows
-    if thorough:
-        basis = _basis_for(model, own, others, model.values[own[0]] - both[n_responses])
-        both = _without(basis, model, terms, weights, both)
-        freedom -= max(basis.size - 2 * min(len(others), _MOST_LADDERED), 0)
-    ys, xs = normalised(both[:n_responses]), _orthonormal(both[n_responses:])
-    if freedom < LEAST_FREEDOM or not len(xs):
-        return ResidualPair(None, _tests(1, 0, 1, False, False, 1.0), freedom, table.n_rows, None, False)
-    if response.has_spread:
-        ys = np.concatenate([ys, normalised(model.residuals_of(spread_of(ys[0])[None], terms, weights))])
-    changing = _changing_effects(model, xs, others)
-    tests = _tests(
-        len(xs),
-        len(changing),
-        n_responses,
-        response.has_spread,
-        table.sources[column].categorical,
-        curve_weights(table.n_rows)[((0, 0),)],
-    )
-    values = aligned_zeros(
-        (2, max(len(xs) + len(changing), len(ys)), plain_layout(table.n_rows).length), np.float32
-    )
-    on_rows = values[:, :, : table.n_rows]
-    on_rows[0, : len(xs)], on_rows[0, len(xs) : len(xs) + len(changing)], on_rows[1, : len(ys)] = (
-        xs,
-        changing,
-        ys,
-    )
-    of_levels = None
-    if table.has_many_levels(column) and ys[0].any():
-        of_levels = level_effects(levels_of(table.sources[column].values), ys[:n_responses].T, freedom)[1]
-    return ResidualPair(values, tests, freedom, table.n_rows, of_levels, entangled)
+# The share of a column that the others explain, beyond chance, from which it needs more care.
+_ENTANGLED = 0.03
 
 
 class ResidualPair(NamedTuple):
     """A column and the target, less what the others explain."""
 
-    values: Singles | None  # (2, features, length), or None if nothing is left
+    values: Singles  # (2, features, length)
     tests: Terms
     freedom: float
     n_rows: int
@@ -106,8 +55,6 @@ class ResidualPair(NamedTuple):
         For `series` the variance is summed over frequencies. That needs no model of either column, and finds
         what lies in slow changes; but only if there are many of them.
         """
-        if self.values is None:
-            return 1.0
         adjusted = guarded(self.values, self.n_rows, series)
         counts = np.array([float(self.n_rows)]), np.array([self.freedom])
         evidence = np.nan_to_num(
@@ -116,6 +63,44 @@ class ResidualPair(NamedTuple):
         if self.evidence_of_levels is not None and not series:
             evidence = np.logaddexp(evidence, self.evidence_of_levels) - np.log(2)
         return float(as_pvalue(evidence, CAUTION)[0])
+
+
+def residual_pair(
+    model: Model, column: int, others: Sequence[int], *, thorough: bool = False
+) -> ResidualPair | None:
+    """None if nothing is left. If `thorough`, the column also gets a basis that is chosen for it."""
+    table, response = model.table, model.response
+    terms = _adjusting_terms(model, others)
+    weights, own = model.orthonormaliser(terms), _own_features(model, column)
+    cross = np.concatenate([model.cross, model.gram[own]])
+    both = model.residuals_of(np.concatenate([response.values, model.values[own]]), terms, weights, cross)
+    n_responses, freedom = len(response.values), table.n_rows - 1.0 - len(terms)
+    for other in others:
+        if table.sources[other].categorical and table.level_count(other) > MOST_INDICATORS:
+            by_row = np.ascontiguousarray(both.T)
+            freedom -= remove_group_means(by_row, levels_of(table.sources[other].values)) - MOST_INDICATORS
+            both = np.ascontiguousarray(by_row.T)
+    left = (both[n_responses : n_responses + 2] ** 2).mean(axis=1).min()
+    entangled = bool(others) and left < 1 - _ENTANGLED - 2 * len(terms) / table.n_rows
+    if thorough:
+        basis = _basis_for(model, own, others, model.values[own[0]] - both[n_responses])
+        both = _without(basis, model, terms, weights, both)
+        freedom -= max(basis.size - 2 * min(len(others), _MOST_LADDERED), 0)
+    ys, xs = normalised(both[:n_responses]), _orthonormal(both[n_responses:])
+    if freedom < LEAST_FREEDOM or not len(xs):
+        return None
+    if response.has_spread:
+        ys = np.concatenate([ys, normalised(model.residuals_of(spread_of(ys[0])[None], terms, weights))])
+    changing, line_weight = _changing_effects(model, xs, others), curve_weights(table.n_rows)[((0, 0),)]
+    categorical = table.sources[column].categorical
+    tests = _tests(len(xs), len(changing), n_responses, response.has_spread, categorical, line_weight)
+    xs, length = np.concatenate([xs, changing]), plain_layout(table.n_rows).length
+    values = aligned_zeros((2, max(len(xs), len(ys)), length), np.float32)
+    values[0, : len(xs), : table.n_rows], values[1, : len(ys), : table.n_rows] = xs, ys
+    of_levels = None
+    if table.has_many_levels(column) and ys[0].any():
+        of_levels = level_effects(levels_of(table.sources[column].values), ys[:n_responses].T, freedom)[1]
+    return ResidualPair(values, tests, freedom, table.n_rows, of_levels, entangled)
 
 
 def guarded(values: Singles, n_rows: int, series: bool) -> Adjusted:

@@ -47,6 +47,7 @@ class ForwardSearch:
         self._candidates = usable & (np.arange(len(usable)) < n_candidates)
         self._given: list[int] = np.flatnonzero(usable & ~self._candidates).tolist()
         self._drops: Counter[int] = Counter()
+        self._right_size: list[Model] = []  # the first model that had `top` drivers
         for column in self._given:
             self._model = self._model.with_columns([column]).refined([column])
         self._left_by_given = self._model.fit().left
@@ -61,6 +62,8 @@ class ForwardSearch:
             self._go_forward(limit, tested=False)
         if top and len(self._drivers) > top:
             self._keep(self._best_subset(top))
+            # A column that was dropped from a longer list may still have been right for this one.
+            self._model = max([self._model, *self._right_size], key=lambda model: model.worth())
         stand_ins = self._swap_in_rivals()
         if not top and self._drop_unsupported():
             stand_ins = self._stand_ins()
@@ -109,6 +112,8 @@ class ForwardSearch:
             self._model = trial.refined(new)
             if not (tested and self._tests.target_drifts):
                 self._drop_redundant(new, tested)
+            if len(self._drivers) == self._options.top and not self._right_size:
+                self._right_size = [self._model]
 
     def _passes(self, trial: Model) -> bool:
         new = trial.columns[len(self._model.columns) :]

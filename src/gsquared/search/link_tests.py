@@ -55,74 +55,77 @@ class LinkTester:
         return found
 
     def run(self, tests: Sequence[LinkTest], *, described: bool = False, series: bool = False) -> Tested:
-        table, count, n_rows = self._table, len(tests), self._table.n_rows
-        ends = np.array([test[:2] for test in tests])
+        """One of the `batches`. `series` is as in `ResidualPair.pvalue`."""
+        n_rows, ends = self._table.n_rows, np.array([test[:2] for test in tests])
+        layout, pairs = plain_layout(n_rows), Pairs.consecutive(len(tests))
         kept = None if self._present is None else np.array([self._kept_rows(test) for test in tests])
-        own = self._gathered([self._features_of(x) for x in ends.ravel().tolist()], N_FEATURES).reshape(
-            count, -1, n_rows
-        )
-        rows = [self._given_rows(test.given) for test in tests]
-        basis = self._gathered(rows, max(map(len, rows)) + (kept is not None))
-        sizes = np.full(count, float(n_rows)) if kept is None else kept.sum(axis=1, dtype=np.float64)
-        if kept is not None:
-            basis[:, -1] = 1
-            basis *= kept[:, None]
-            own *= kept[:, None]
-        residuals, rank = own, np.array([len(each) + 1.0 for each in rows])
-        if basis.shape[1]:
-            gram = basis @ basis.swapaxes(1, 2) + _RIDGE * n_rows * np.eye(basis.shape[1])
-            residuals = own - np.linalg.solve(gram, basis @ own.swapaxes(1, 2)).swapaxes(1, 2) @ basis
-        residuals = residuals.reshape(2 * count, N_FEATURES, n_rows)
-        mixing = _orthonormalisers(
-            residuals @ residuals.swapaxes(1, 2) / np.maximum(sizes, 1).repeat(2)[:, None, None]
-        )
-        layout, pairs = plain_layout(n_rows), Pairs.consecutive(count)
-        values = aligned_zeros((2 * count, N_FEATURES, layout.length), np.float32)
-        adjusted = values[:, :, :n_rows] = mixing @ residuals
+        sizes = np.full(len(tests), float(n_rows)) if kept is None else kept.sum(axis=1, dtype=np.float64)
+        features, residuals, rank = self._regressed(tests, kept)
         freedom = sizes * (1 - self._used[ends].max(axis=1)) - rank
-        terms = terms_for(N_FEATURES, n_rows)
-        evidence = np.nan_to_num(
-            log_evidence(guarded(values, n_rows, series), layout, terms, pairs, sizes, freedom, 0, series)[
-                :, 0
-            ]
-        )
-        level_shares = np.zeros((2, count))
-        for place, side in np.argwhere(
-            self._many_levels[ends] & (freedom >= LEAST_FREEDOM)[:, None] & (not series)
-        ).tolist():
-            at, other = slice(None) if kept is None else kept[place], 2 * place + 1 - side
-            level = levels_of(table.sources[ends[place, side]].values)[at]
-            responses = adjusted[other, : self._n_responses[ends[place, 1 - side]]][:, at]
-            responses = responses[responses.any(axis=1)]
-            if not len(responses):
-                continue
-            level_shares[side, place], found = level_effects(level, responses.T, freedom[place])
-            evidence[place] = np.logaddexp(evidence[place], found) - np.log(2)
+        grams = residuals @ residuals.swapaxes(1, 2)
+        mixing = _orthonormalisers(grams / np.maximum(sizes, 1).repeat(2)[:, None, None])
+        values = aligned_zeros((2 * len(tests), N_FEATURES, layout.length), np.float32)
+        adjusted = values[:, :, :n_rows] = mixing @ residuals
+        job = guarded(values, n_rows, series), layout, terms_for(N_FEATURES, n_rows), pairs
+        evidence = np.nan_to_num(log_evidence(*job, sizes, freedom, 0, series)[:, 0])
+        level_shares = np.zeros((2, len(tests)))
+        if not series:
+            self._add_many_levels(ends, adjusted, kept, freedom, level_shares, evidence)
         evidence[freedom < LEAST_FREEDOM] = 0
         if not described:
             return Tested(evidence)
-        job = np.zeros(count, np.int64), self._n_responses[ends.ravel()], freedom
-        ways = [shares(values, layout.spans[0], way, *job) for way in (pairs, pairs.swapped())]
-        mean = np.maximum([way.mean for way in ways], level_shares)
-        spread = np.array([way.spread for way in ways]) * ~self._discrete[ends.T[::-1]]
+        ways, no_lags = (pairs, pairs.swapped()), np.zeros(len(tests), np.int64)
+        found = [
+            shares(values, layout.spans[0], way, no_lags, self._n_responses[ends.ravel()], freedom)
+            for way in ways
+        ]
+        mean = np.maximum([each.mean for each in found], level_shares)
+        spread = np.array([each.spread for each in found]) * ~self._discrete[ends.T[::-1]]
         # What is left of one end, with the other's fitted effect put back.
-        removed = mixing @ (own.reshape(residuals.shape) - residuals)
-        partial = np.array(
-            [
-                adjusted[way.y, 0] + np.einsum("tk,tkr->tr", found.slopes, removed[way.x])
-                for way, found in zip((pairs, pairs.swapped()), ways, strict=True)
-            ]
-        )
-        return Tested(
-            evidence,
-            PartialFit(ways[0].correlation, mean, spread),
-            partial if kept is None else np.where(kept, partial, np.nan),
-        )
+        removed, partial = mixing @ (features - residuals), np.empty((2, len(tests), n_rows))
+        for own, way, each in zip(partial, ways, found, strict=True):
+            own[:] = adjusted[way.y, 0] + np.einsum("tk,tkr->tr", each.slopes, removed[way.x])
+        partial = partial if kept is None else np.where(kept, partial, np.nan)
+        return Tested(evidence, PartialFit(found[0].correlation, mean, spread), partial)
+
+    def _regressed(self, tests: Sequence[LinkTest], kept: Flags | None) -> tuple[Floats, Floats, Floats]:
+        """The ends' features and their residuals, as (2 tests, features, rows); and each basis's size."""
+        n_rows, given = self._table.n_rows, [self._given_rows(test.given) for test in tests]
+        own = self._gathered([self._features_of(end) for test in tests for end in test[:2]], N_FEATURES)
+        both = own.reshape(len(tests), 2 * N_FEATURES, n_rows)
+        basis = self._gathered(given, max(map(len, given)) + (kept is not None))
+        if kept is not None:
+            # On part of the rows, features are no longer centred.
+            basis[:, -1] = 1
+            basis *= kept[:, None]
+            both *= kept[:, None]
+        if basis.shape[1]:
+            gram = basis @ basis.swapaxes(1, 2) + _RIDGE * n_rows * np.eye(basis.shape[1])
+            both = both - np.linalg.solve(gram, basis @ both.swapaxes(1, 2)).swapaxes(1, 2) @ basis
+        return own, both.reshape(own.shape), np.array([len(each) + 1.0 for each in given])
+
+    def _add_many_levels(
+        self,
+        ends: Ints,
+        adjusted: Floats,
+        kept: Flags | None,
+        freedom: Floats,
+        mean: Floats,
+        evidence: Floats,
+    ) -> None:
+        """A few indicators hold only part of such a category. Its levels' means hold the rest."""
+        for place, side in np.argwhere(self._many_levels[ends]).tolist():
+            rows, (own, other) = slice(None) if kept is None else kept[place], ends[place, [side, 1 - side]]
+            responses = adjusted[2 * place + 1 - side, : self._n_responses[other]][:, rows]
+            if len(responses := responses[responses.any(axis=1)]):
+                level = levels_of(self._table.sources[own].values)[rows]
+                mean[side, place], found = level_effects(level, responses.T, freedom[place])
+                evidence[place] = np.logaddexp(evidence[place], found) - np.log(2)
 
     def _gathered(self, rows: list[list[int]], width: int) -> Floats:
-        padded = np.array([each + [-1] * (width - len(each)) for each in rows], np.int64).reshape(
-            len(rows), width
-        )
+        padded = np.full((len(rows), width), -1)
+        for line, each in zip(padded, rows, strict=True):
+            line[: len(each)] = each
         values = self._table.features[padded]
         values[padded < 0] = 0
         return values
