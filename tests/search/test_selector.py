@@ -64,7 +64,7 @@ def test_whole_numbers_are_classes_unless_said_otherwise(rng):
 
 
 def test_without_scikit_learn_only_the_selector_is_missing():
-    code = "import sys; sys.modules['sklearn'] = None; from gsquared import *; Selector()"
+    code = "import sys; sys.modules['sklearn'] = None; import gsquared; gsquared.Selector()"
     assert (
         "sklearn extra" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     )

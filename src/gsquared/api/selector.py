@@ -39,7 +39,7 @@ except ImportError:
 
 
 class Selector(SelectorMixin, BaseEstimator):
-    """Keep the columns that `drivers` chooses. X may hold text and gaps, and a frame stays a frame.
+    """Keep the columns that `drivers` chooses. X may hold text and gaps, and a frame with names stays one.
 
     Parameters
     ----------
@@ -130,7 +130,7 @@ class Selector(SelectorMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """The kept columns, in X's own order and with their own types."""
         check_is_fitted(self)
-        if not _is_frame(X):
+        if not (_is_frame(X) and hasattr(self, "feature_names_in_")):
             X = validate_data(self, X, dtype=None, accept_sparse="csr", ensure_all_finite=False, reset=False)
             return X[:, np.flatnonzero(self.support_)]
         validate_data(self, X, skip_check_array=True, reset=False)
