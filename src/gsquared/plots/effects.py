@@ -114,6 +114,9 @@ def draw_effect(ax: Axes, result: DriversResult, driver: Driver) -> tuple[str, s
     every = (each.effect.partial_residuals[0] for each in result.drivers if each.effect)
     ends = placed(np.array([np.quantile(heights, [_TAIL, 1 - _TAIL]) for heights in every]))
     if margin := 0.08 * np.ptp(ends):
+        shown = (up.places >= ends.min() - margin) & (up.places <= ends.max() + margin)
+        if up.kind != "levels" and shown.sum() > 2:
+            replace(up, levels=up.levels[shown], places=up.places[shown]).mark(ax.yaxis, room(ax)[1], _FONT)
         ax.set_ylim(ends.min() - margin, ends.max() + margin)
     spreads = driver.shape == SHAPES[SPREAD_ONLY]
     for (label, rows), colour in zip(groups or [("", present[present])], _COLOURS, strict=False):

@@ -31,7 +31,7 @@ from gsquared.search.response import Response
 from gsquared.search.row_evidence import part_of, rows_notes, subject_labels
 from gsquared.search.trials import most_paired
 
-_MODEL_COLUMNS = 40  # a model's terms take as much memory as this many columns' features
+_MODEL_COLUMNS = 140  # the models being compared take as much memory as this many columns' features
 
 
 @dataclass(frozen=True, eq=False)

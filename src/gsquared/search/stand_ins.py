@@ -54,10 +54,12 @@ def _stand_ins(
 ) -> StandIns:
     count, dimensions = len(model.residuals), model.response.dimensions
     shares = proposer.gains(parts[:count], cross[:count], overlaps, dimensions).share
-    gain = max(model.fit(model.others(driver)).left - model.fit().left, 0) / model.table.n_rows
-    if indirect := shares[driver] < _HALF or not gain:
+    others = model.others(driver)
+    lost = model.fit(others).left - model.fit().left + model.spread_worth() - model.spread_worth(others)
+    gain = max(lost / model.table.n_rows, 1e-9)
+    if indirect := shares[driver] < _HALF:
         # It acts with other columns, or on the spread. Then only its like will do.
-        shares, gain = proposer.gains(parts[count, None], cross[count, None], overlaps, 1.0).share, 1.0
+        shares = proposer.gains(parts[count, None], cross[count, None], overlaps, 1.0).share
     shares = shares / max(shares[driver], _HALF)
     good = np.flatnonzero(free & (shares >= max(min(_NEARLY_ALL, 1 - _LITTLE / gain), _HALF)))
     good = good[(-shares[good].round(6)).argsort(kind="stable")]
