@@ -59,8 +59,8 @@ def drivers(
         Without `top`, a driver must add this share of all that the drivers explain, or else explain a
         quarter of what the others leave. 0 lists every column that passes the test.
     max_values : int
-        The most rows times columns to search, counting 140 columns for the model. Of a larger table it takes a
-        sample of the rows, and then the columns that say most by themselves.
+        The most rows times columns to search, counting 140 columns for the model. Of a larger table it takes
+        a sample of the rows, and then the columns that say most by themselves.
     given : names, patterns or columns, optional
         Covariates. The drivers explain what these leave.
     metadata, time, subject, independent_rows, nan_policy, columns, exclude, types, missing, keep_codes, on

@@ -24,6 +24,7 @@ _MOST_PARTNERS = 3
 _CLEAR = 10.0  # a worth that chance seldom gives
 _MINOR = 0.1  # of a driver's worth
 _LARGEST = 1e300
+_WIDESPREAD = 2.0  # standard errors
 _MUCH = 0.3
 _NEGLIGIBLE = 0.001  # of the target's variance
 
@@ -39,8 +40,18 @@ class Effect:
 
 def running_totals(model: Model, dataset: Dataset, given: Sequence[int], drivers: Sequence[int]) -> Floats:
     """The share of what the covariates leave that the first drivers explain, on rows that were not fitted."""
-    fold, whole = _folds(dataset), model.problem
     offers = [model.offered([*given, *drivers[:count]]) for count in range(len(drivers) + 1)]
+    left = _held_out_squares(model, fold := _folds(dataset), offers)
+    # A driver's products may fit a few outliers and spoil the rest. Then it is judged without them.
+    if len(spoilt := np.flatnonzero(left[1:] >= np.minimum.accumulate(left)[:-1]) + 1):
+        single = np.flatnonzero(model.owners[:, 1] < 0)
+        plain = [np.union1d(offers[at - 1], np.intersect1d(offers[at], single)) for at in spoilt]
+        left[spoilt] = np.minimum(left[spoilt], _held_out_squares(model, fold, plain))
+    return 1 - left[1:] / (left[0] + 1e-12)
+
+
+def _held_out_squares(model: Model, fold: Ints, offers: list[Ints]) -> Floats:
+    whole = model.problem
     left = np.zeros(len(offers))
     for rows in (np.flatnonzero(fold == each) for each in range(_FOLDS)):
         values, responses = model.values.take(rows, 1), model.response.values.take(rows, 1)
@@ -54,7 +65,7 @@ def running_totals(model: Model, dataset: Dataset, given: Sequence[int], drivers
         # No sensible model predicts beyond the target's range, as a curve may at an outlying row.
         low, high = (bound(model.response.values, axis=1, keepdims=True) for bound in (np.min, np.max))
         left += ((predicted.clip(low, high) - responses) ** 2).sum(axis=(1, 2))
-    return 1 - left[1:] / (left[0] + 1e-12)
+    return left
 
 
 def _folds(dataset: Dataset) -> Ints:
@@ -115,7 +126,9 @@ def interactions(model: Model, drivers: Sequence[int]) -> list[list[int]]:
     owned = {column: (model.owners == column).any(axis=1) for column in model.columns}
     for first, second in sorted(pairs):
         without = fit_stepwise(model.problem, np.flatnonzero(~(owned[first] & owned[second])), model.charges)
-        if without.left - whole.left > _NEGLIGIBLE * model.table.n_rows:
+        by_row = ((model.response.values - model.fitted(*without[:2])) ** 2 - model.residuals**2).sum(axis=0)
+        # A few outliers would make an interaction of any product that is large where they are.
+        if by_row.sum() > max(_NEGLIGIBLE * model.table.n_rows, _WIDESPREAD * np.linalg.norm(by_row)):
             losses[first, second] = whole.worth - without.worth
     clear = sorted((pair for pair in losses if losses[pair] > _CLEAR), key=lambda pair: -losses[pair])
     least = {column: _MINOR * added[column] for column in drivers}
