@@ -15,8 +15,11 @@ from .api.pairs import independence_test as independence_test
 from .api.pairs import score as score
 from .api.screens import matrix as matrix
 from .api.screens import screen as screen
+from .api.searches import drivers as drivers
+from .api.searches import network as network
 from .api.segmented import SegmentedFit as SegmentedFit
 from .api.segmented import segmented_regression as segmented_regression
+from .api.selector import Selector as Selector
 from .api.shapes import shape as shape
 from .data import example as example
 from .io.reading import read_table as read_table

@@ -83,7 +83,7 @@ def feature_scores(
     chosen, features = get_measure(measure, **options), as_variable(X, "X", copy=False, keep_codes=keep_codes)
     if features.rows < chosen.min_rows:
         raise ValueError(f"{chosen.name} needs {chosen.min_rows} rows, and got n_samples={features.rows}.")
-    targets = _targets(variable(y, "y", keep_codes), classes, chosen)
+    targets = targets_of(variable(y, "y", keep_codes), classes, chosen)
     scores, pvalues = np.full(len(features.columns), np.nan), np.ones(len(features.columns))
     scored = np.arange(len(scores))
     require_count("min_nonzero", min_nonzero, 0, optional=True)
@@ -145,7 +145,7 @@ def _either_way(measure: Measure, x: Any, y: Any) -> float:
     return forward if measure.symmetric else max(forward, score(y, x, measure, on="position"))
 
 
-def _targets(target: Table, classes: bool | None, measure: Measure) -> Table:
+def targets_of(target: Table, classes: bool | None, measure: Measure) -> Table:
     """The target as a number, as a category, or as one indicator for each class."""
     if len(target.columns) > 1:
         raise ValueError(f"y has {len(target.columns)} columns. Give one target at a time.")
