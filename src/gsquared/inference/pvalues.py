@@ -17,8 +17,9 @@ from gsquared.measures.stepping import evaluate_in_steps, steps
 from gsquared.measures.usability import objections
 from gsquared.numerics.arrays import Codes, Flags, Floats, Ints
 
-METHODS = ("table", "formula", "exact", "permutation", "extrapolated", "score test")
+METHODS = ("table", "formula", "exact", "permutation", "extrapolated", "score test", "moments")
 SCORE_TEST = METHODS.index("score test")
+_MOMENTS = METHODS.index("moments")
 _EXACT, _PERMUTATION, _EXTRAPOLATED = map(METHODS.index, ("exact", "permutation", "extrapolated"))
 _SMALLEST = 1e-300
 _MOST_ROWS_TO_ENUMERATE = 7
@@ -51,6 +52,9 @@ def pvalues(
         least = max(math.exp(-null.log_count(block.n_rows)), _SMALLEST)
         result.pvalue[:] = measure.known_pvalues(block, pairs, statistic).clip(least, 1)
         result.method[:] = METHODS.index(measure.known_null)
+        if len(left := np.flatnonzero(np.isnan(result.pvalue))):
+            result.pvalue[left] = measure.tied_pvalues(block, pairs.take(left)).clip(least, 1)
+            result.method[left] = _MOMENTS
         shared = np.isnan(result.pvalue)
         if shared.any() and (shared := shared & sharing_pairs(measure, block, pairs, budget)).any():
             _record(result, shared, shared_tally(measure, statistic[shared], null, budget), None)

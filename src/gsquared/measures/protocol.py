@@ -206,6 +206,10 @@ class Measure(ABC, Generic[Prepared]):
         """P-values from a null distribution that holds far into the tail. NaN asks for permutations."""
         return np.full(pairs.size, np.nan)
 
+    def tied_pvalues(self, block: Block, pairs: Pairs) -> Floats:
+        """For the pairs that `known_pvalues` leaves: those of another test, which needs no simulation."""
+        return np.full(pairs.size, np.nan)
+
     @property
     def light_ties(self) -> float:
         """The share of the rows that one value may hold, for a rank-based null to be as without ties."""

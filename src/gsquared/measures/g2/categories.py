@@ -130,15 +130,21 @@ def _two_classes(engine: Engine, pairs: Pairs, orders: Rows) -> BothWays:
 
 
 def _cross(engine: Engine, pairs: Pairs, orders: Rows) -> _JointTables:
-    (codes, counts, entropy), rows = engine.classes, engine.block.n_rows
-    sums, r2 = np.empty((2, pairs.size, len(orders)))
-    chance, cells = np.empty((pairs.size, 1)), np.zeros(counts.max(), np.int32)
-    sizes = np.empty((2, math.isqrt(2 * rows) + 1, 2), np.int64)
-    scratch = count_log_count(rows), np.empty(rows + 1, np.int32), np.empty(rows, np.int32), cells, sizes
-    job: Any = *engine.block.sorted, codes, *pairs, orders, *scratch, sums, chance[:, 0], r2
-    _group_by_group(*job)
+    entropy, rows = engine.classes.entropy, engine.block.n_rows
+    sums, chance, r2 = cross_tabulate(*engine.block.sorted, engine.classes, pairs, orders)
     most_for_y, most_for_x = (rows * math.log(rows) - entropy[side, None] - chance for side in pairs)
     return _JointTables(sums - chance, most_for_x, most_for_y, r2)
+
+
+def cross_tabulate(order, labels, classes, pairs, orders):
+    orders, rows = or_own_order(orders), order.shape[1]
+    sums, r2 = np.empty((2, pairs.size, len(orders)))
+    chance, cells = np.empty((pairs.size, 1)), np.zeros(classes.counts.max(), np.int32)
+    sizes = np.empty((2, math.isqrt(2 * rows) + 1, 2), np.int64)
+    scratch = count_log_count(rows), np.empty(rows + 1, np.int32), np.empty(rows, np.int32), cells, sizes
+    job: Any = order, labels, classes.codes, *pairs, orders, *scratch, sums, chance[:, 0], r2
+    _group_by_group(*job)
+    return sums, chance, r2
 
 
 def _equally_many_values(engine: Engine, pairs: Pairs) -> Flags:

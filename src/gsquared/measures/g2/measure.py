@@ -16,6 +16,7 @@ from gsquared.measures.g2.margins import too_wide
 from gsquared.measures.g2.mean_alone import Contrasts, contrasts, mean_pvalues, mean_share
 from gsquared.measures.g2.null_table import tabled_pvalues
 from gsquared.measures.g2.shapes import Scored, Shapes, find_shapes
+from gsquared.measures.g2.ties.pvalues import tied_pvalues
 from gsquared.measures.options import require_choice, require_count, require_number
 from gsquared.measures.protocol import ONE_WAY, Measure, PartialFit
 from gsquared.measures.shapes import DECREASING, INCREASING, NEAR_DUPLICATE, SHAPES, SPREAD_ONLY
@@ -172,6 +173,9 @@ class G2(Measure[Engine]):
         if self.part == "mean" and (which := self._have_means(block, pairs)).any():
             pvalues[which] = mean_pvalues(self._contrasts(self.prepare(block), pairs.take(which), None))[:, 0]
         return pvalues
+
+    def tied_pvalues(self, block: Block, pairs: Pairs) -> Floats:
+        return tied_pvalues(block, pairs) if self == G2() else super().tied_pvalues(block, pairs)
 
     @property
     def _normal(self) -> bool:

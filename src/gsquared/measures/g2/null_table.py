@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from gsquared.measures.block import Block, Pairs
-from gsquared.numerics.arrays import Floats
+from gsquared.numerics.arrays import Flags, Floats
 from gsquared.numerics.scores import quantile_densities
 
 # Made by scripts/make_null_table.py: for each n, the log Bayes factor at each of these p-values.
@@ -19,7 +19,6 @@ LEVELS = np.array(
 )
 # Past the table the tail is exponential, with its last scale stretched by this to err on the safe side.
 _STRETCH = 1.15
-_PLAIN = 1e-6
 
 
 def log_bayes_factor(statistic: Floats, rows: int) -> Floats:
@@ -32,8 +31,8 @@ def tabled_pvalues(block: Block, pairs: Pairs, statistic: Floats) -> Floats:
         return np.full(pairs.size, np.nan)
     pvalues = untied_pvalues(statistic, block.n_rows)
     if block.ties.key.any() or block.categorical.any():
-        limit = _largest_usable_pvalue(block)
-        pvalues[pvalues > np.minimum(limit[pairs.x], limit[pairs.y])] = np.nan
+        light = lightly_tied(block)
+        pvalues[~(light[pairs.x] & light[pairs.y])] = np.nan
     return pvalues
 
 
@@ -42,18 +41,13 @@ def untied_pvalues(statistic: Floats, rows: int) -> Floats:
     return np.exp(np.interp(log_bayes_factor(statistic, rows), evidence, log_levels))
 
 
-def _largest_usable_pvalue(block: Block) -> Floats:
-    """Ties lower the null distribution, until one value dominates. So the table errs on the safe side.
-
-    With light ties it errs little. With moderate ties it can be ten times too large, so it is only
-    used where the answer is plain anyway.
-    """
+def lightly_tied(block: Block) -> Flags:
+    """The columns that the table serves. Ties lower the null, but these by little."""
     rows, ties = block.n_rows, block.ties
     untied_variance = rows * (np.diff(quantile_densities(rows)) ** 2).sum()
     extra_softening = 1 / block.scores.variance - 1 / untied_variance
     light = (extra_softening < 0.01) & (ties.largest <= 0.2 * rows) & (ties.distinct >= min(rows / 2, 50))
-    moderate = (extra_softening < 0.1) & (ties.largest <= 0.3 * rows) & (rows >= 20)
-    return np.select([block.categorical, light, moderate], [-1, 1, _PLAIN], -1)
+    return light & ~block.categorical
 
 
 @cache
