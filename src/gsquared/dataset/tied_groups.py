@@ -25,9 +25,11 @@ def grouping_variables(block: Block, pairs: Pairs) -> Ints:
         return grouping
     distinct, largest = block.ties.distinct, block.ties.largest
     tied = (distinct >= _FEWEST_GROUPS) & (distinct <= 0.75 * (block.n_rows - largest + 1))
-    for column in np.flatnonzero(tied & (distinct <= _MOST_CODES)):
-        gaps = np.diff(np.unique(block.sorted.values[column]).clip(-1e300, 1e300))
-        tied[column] = np.mean(gaps < 1.1 * gaps.min()) < 0.8
+    if len(few := np.flatnonzero(tied & (distinct <= _MOST_CODES))):
+        gaps = np.diff(block.sorted.values[few].clip(-1e300, 1e300))
+        gaps[gaps == 0] = np.inf
+        even = np.count_nonzero(gaps < 1.1 * gaps.min(axis=1, keepdims=True), axis=1)
+        tied[few] = even / (distinct[few] - 1) < 0.8
     tied &= ~block.categorical
     for way in pairs, pairs.swapped():
         if len(which := np.flatnonzero(tied[way.x] & ~block.categorical[way.y] & (grouping < 0))):

@@ -238,6 +238,17 @@ class Measure(ABC, Generic[Prepared]):
 
     # What it costs.
 
+    def sifts(self, rows: int) -> bool:
+        """Whether `sift` can rule out pairs of so many rows for much less than it costs to score them."""
+        return False
+
+    def sift(self, block: Block, pairs: Pairs, level: float) -> Floats:
+        """A rough p-value for each pair whose own is all but sure to exceed `level`. NaN for the others.
+
+        It takes any pairs of a complete block, but rules out only those that `known_pvalues` serves.
+        """
+        raise NotImplementedError
+
     sorts: ClassVar[bool] = True  # it reads `Block.sorted`, so a screen should sort each column beforehand
 
     def nanoseconds(self, rows: int) -> float:

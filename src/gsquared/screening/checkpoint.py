@@ -59,7 +59,7 @@ def open_checkpoint(
     tiling = replace(tiling, height=height, width=width)
     if found["format"] == FORMAT:
         return Store(folder, _prefix(found)), tiling
-    unchanged = unchanged_tiles(job, dataset, tiling)
+    unchanged = unchanged_tiles(job, dataset, keep, tiling)
 
     def inherited(number: int) -> Path | None:
         return tile_path(folder, _prefix(found), number) if number in unchanged else None

@@ -19,6 +19,7 @@ from gsquared.screening.refining import refine_pvalues
 from gsquared.screening.runner import Runner
 from gsquared.screening.scoring import Job
 from gsquared.screening.selection import TileFilter
+from gsquared.screening.sieve import with_sieve
 from gsquared.screening.store import Store
 from gsquared.screening.tile_results import TileResult, TileTask, score_tile
 from gsquared.screening.tiles import Tiling, regrouped
@@ -48,7 +49,8 @@ def scored_tiles(
     runner.presort(job, dataset)
     if job.testing:
         dataset.diagnosis  # noqa: B018  (made here, it travels to the workers with the dataset)
-    tiling = Tiling.plan(dataset.whole, job.measure, dataset.block)
+    keep = with_sieve(keep, job, dataset, runner)
+    tiling = Tiling.plan(dataset.whole, job.measure, dataset.block, sifted=bool(keep.sieve_level))
     store, tiling = (
         open_checkpoint(checkpoint, job, dataset, keep, tiling) if checkpoint else (Store(), tiling)
     )

@@ -49,10 +49,12 @@ def may_read_differently(dataset: Dataset) -> bool:
     return bool(rearranged or dataset.notes or block.ties.key.any() or block.present is not None)
 
 
-def unchanged_tiles(job: Job, dataset: Dataset, tiling: Tiling) -> set[int]:
+def unchanged_tiles(job: Job, dataset: Dataset, keep: TileFilter, tiling: Tiling) -> set[int]:
     """The tiles whose stored values are still those that would be computed: untied, independent rows."""
     block, structured = dataset.block, job.testing and dataset.diagnosis.structured
     if structured or dataset.design.strata is not None or block.has_sets or block.present is not None:
+        return set()
+    if keep.sieve_level:  # the pairs that it drops now count by rough p-values
         return set()
     untied = (block.ties.key == 0) & (block.n_rows > 10) & ~block.categorical
     return {number for number, tile in enumerate(tiling) if untied[tile.xs].all() and untied[tile.ys].all()}

@@ -73,6 +73,7 @@ class TileFilter:
     min_statistic: float | None = None
     max_qvalue: float | None = None
     every_discovery: bool = False
+    sieve_level: float | None = None  # pairs whose p-values must exceed it need not be scored
 
     def passes(self, scores: PairScores, qvalues: Floats) -> Flags:
         """Given p-values in place of q-values, it says which pairs could yet pass."""

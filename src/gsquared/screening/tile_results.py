@@ -12,6 +12,7 @@ from gsquared.screening.pair_scores import PairScores
 from gsquared.screening.pruning import Threshold, TopKPruner, outranked
 from gsquared.screening.scoring import Job, score_pairs
 from gsquared.screening.selection import TileFilter
+from gsquared.screening.sieve import sifted
 
 
 class TileTask(NamedTuple):
@@ -33,9 +34,12 @@ class TileResult(NamedTuple):
 
 def score_tile(dataset: Dataset, task: TileTask) -> TileResult:
     job, keep = task.job, task.keep
-    scores = score_pairs(job, dataset, task.pairs.pairs() if isinstance(task.pairs, Tile) else task.pairs)
+    pairs, rough = task.pairs.pairs() if isinstance(task.pairs, Tile) else task.pairs, np.empty(0)
+    if keep.sieve_level:
+        pairs, rough = sifted(job.measure, dataset, pairs, keep.sieve_level)
+    scores = score_pairs(job, dataset, pairs)
     scored, unsettled = scores.scored, scores.unsettled
-    final = scores.pvalue[scored & ~unsettled] if job.testing else np.empty(0)
+    final = np.append(scores.pvalue[scored & ~unsettled], rough) if job.testing else np.empty(0)
     structured = job.testing and dataset.diagnosis.structured
     plain = count_pvalues(scores.plain_pvalue[scored & ~unsettled], job.budget.pairs) if structured else None
     wanted = keep.passes(scores, scores.pvalue)
@@ -47,6 +51,5 @@ def score_tile(dataset: Dataset, task: TileTask) -> TileResult:
         )
         wanted &= ~outranked(key, scores.pvalue, thresholds)
     kept = scores.take(wanted | unsettled | keep.spares(scores.pvalue))
-    return TileResult(
-        task.number, len(scores), int(scored.sum()), count_pvalues(final, job.budget.pairs), plain, kept
-    )
+    n_pairs, n_scored = len(scores) + len(rough), int(scored.sum()) + len(rough)
+    return TileResult(task.number, n_pairs, n_scored, count_pvalues(final, job.budget.pairs), plain, kept)

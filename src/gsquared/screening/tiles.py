@@ -21,6 +21,7 @@ _REGROUPED_PAIRS = 250_000
 _MOST_PAIRS = 256 * 256
 _ELEMENTS = 32_000_000  # in a tile's copy of its variables
 _BYTES_PER_VALUE, _LEAST_SORTED_BYTES = 50, 32  # of that copy, once prepared: usually, and at the least
+_SIFTED_COST = 0.2  # of scoring a pair
 _WIDE_ENOUGH = 16  # to share the work of preparing each variable, and to fill the vector lanes
 
 
@@ -31,9 +32,9 @@ class Tiling:
     width: int
 
     @classmethod
-    def plan(cls, whole: Tile, measure: Measure, block: Block) -> "Tiling":
+    def plan(cls, whole: Tile, measure: Measure, block: Block, *, sifted: bool = False) -> "Tiling":
         """The fastest cut, made finer only if one of its tiles would not fit in memory."""
-        tiling = cls._fastest(whole, measure, block)
+        tiling = cls._fastest(whole, block, measure.work(block.n_rows, block.widest) * (_SIFTED_COST if sifted else 1))
         while tiling.height * tiling.width > 1 and not how_many_fit(tiling.bytes_each(block), 1):
             tiling = cls(whole, -(-tiling.height // 2), -(-tiling.width // 2))
         least = tiling._values_each(block) * (_LEAST_SORTED_BYTES if measure.sorts else block.values.itemsize)
@@ -47,8 +48,7 @@ class Tiling:
         return min((self.height + self.width) * block.widest, len(block.values)) * block.n_rows
 
     @classmethod
-    def _fastest(cls, whole: Tile, measure: Measure, block: Block) -> "Tiling":
-        cost = measure.work(block.n_rows, block.widest)
+    def _fastest(cls, whole: Tile, block: Block, cost: float) -> "Tiling":
         duration = min(max(whole.size * cost / _TILES, _SHORTEST_NANOSECONDS), _LONGEST_NANOSECONDS)
         narrowest = min(_WIDE_ENOUGH, max(len(whole.xs), len(whole.ys)) // 4)
         pairs = min(max(duration / cost, narrowest**2 if whole.xs == whole.ys else narrowest, 1), _MOST_PAIRS)

@@ -16,6 +16,7 @@ from gsquared.measures.g2.margins import too_wide
 from gsquared.measures.g2.mean_alone import Contrasts, contrasts, mean_pvalues, mean_share
 from gsquared.measures.g2.null_table import tabled_pvalues
 from gsquared.measures.g2.shapes import Scored, Shapes, find_shapes
+from gsquared.measures.g2.sifting import SIFTED_ROWS, sift
 from gsquared.measures.g2.ties.pvalues import tied_pvalues
 from gsquared.measures.options import require_choice, require_count, require_number
 from gsquared.measures.protocol import ONE_WAY, Measure, PartialFit
@@ -176,6 +177,16 @@ class G2(Measure[Engine]):
 
     def tied_pvalues(self, block: Block, pairs: Pairs) -> Floats:
         return tied_pvalues(block, pairs) if self == G2() else super().tied_pvalues(block, pairs)
+
+    def sifts(self, rows: int) -> bool:
+        return self == G2() and rows in SIFTED_ROWS
+
+    def sift(self, block: Block, pairs: Pairs, level: float) -> Floats:
+        def on_grid(cuts: int, block: Block, pairs: Pairs) -> Floats:
+            coarse = replace(self, max_cuts=cuts)
+            return coarse.evaluate(coarse.prepare(block), pairs, None)[:, 0]
+
+        return sift(block, pairs, level, on_grid)
 
     @property
     def _normal(self) -> bool:

@@ -45,7 +45,7 @@ def lightly_tied(block: Block) -> Flags:
     """The columns that the table serves. Ties lower the null, but these by little."""
     rows, ties = block.n_rows, block.ties
     untied_variance = rows * (np.diff(quantile_densities(rows)) ** 2).sum()
-    extra_softening = 1 / block.scores.variance - 1 / untied_variance
+    extra_softening = 1 / np.maximum(block.scores.variance, 0.5) - 1 / untied_variance
     light = (extra_softening < 0.01) & (ties.largest <= 0.2 * rows) & (ties.distinct >= min(rows / 2, 50))
     return light & ~block.categorical
 

@@ -27,6 +27,7 @@ _DUPLICATE_ROWS = 10  # fewer rows may fall in the same order by luck
 # A pair is straight if one line gives this share of the statistic; or half of it, with the log Bayes
 # factor for anything more below the second figure. Under the third, what it leaves is not worth dividing.
 _STRAIGHT, _UNCONVINCING, _NEGLIGIBLE = 0.85, 3.0, 0.01
+_CHANCE_LINE = 3.84  # the 95% point of its likelihood ratio test
 # For "spread only", the mean's largest share of the variance, and of the log likelihood ratio.
 _FLAT_MEAN, _MINOR_MEAN = 0.07, 0.25
 # Turns matter if a monotone curve gives less than this share of what the bins' means explain.
@@ -132,6 +133,8 @@ class _Reader:
         grouped = self._engine.has_levels[pairs.x] | self._engine.has_levels[pairs.y]
         straight = (r2 >= np.minimum(_STRAIGHT * statistic, _DUPLICATE_R2)) & ~grouped
         straight |= _barely_beyond_line(statistic, r2, rows) & ~grouped
+        # A tied pair's test can find a curve too faint to pay for a cut. A line of chance size is not it.
+        straight &= rows * _loss(r2) > _CHANCE_LINE
         if len(which := np.flatnonzero(~grouped & ~straight)):
             reading.put(which, self._curves(scored.take(which)))
         if len(which := np.flatnonzero(straight)):
