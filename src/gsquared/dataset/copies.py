@@ -60,6 +60,11 @@ def may_hold_copies(block: Block, pairs: Pairs) -> Ints:
     candidates = tied[pairs.x] & tied[pairs.y]
     if candidates.any():
         _drop_disagreeing(*block.sorted, block.values, distinct, *pairs, candidates)
+    for place in np.flatnonzero(candidates).tolist():
+        both, halves = np.array([pairs.x[place], pairs.y[place]]), np.zeros((2, block.n_rows), np.uint64)
+        _hash_rows(block.values, both, halves)
+        different_rows = 1 + np.count_nonzero(np.diff(np.sort(halves[0] + halves[1])))
+        candidates[place] = distinct[both].min() >= _AGREEMENT * different_rows - 1
     return np.flatnonzero(candidates)
 
 

@@ -206,7 +206,7 @@ class Measure(ABC, Generic[Prepared]):
         """P-values from a null distribution that holds far into the tail. NaN asks for permutations."""
         return np.full(pairs.size, np.nan)
 
-    def tied_pvalues(self, block: Block, pairs: Pairs) -> Floats:
+    def tied_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
         """For the pairs that `known_pvalues` leaves: those of another test, which needs no simulation."""
         return np.full(pairs.size, np.nan)
 

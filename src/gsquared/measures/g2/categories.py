@@ -10,7 +10,7 @@ import numpy as np
 
 from gsquared.measures.block import Pairs
 from gsquared.measures.g2.class_slices import score_class_slices
-from gsquared.measures.g2.classes import class_score, count_classes
+from gsquared.measures.g2.classes import Classes, class_score, count_classes
 from gsquared.measures.g2.cuts import smallest_slice
 from gsquared.measures.g2.engine import Engine
 from gsquared.numerics.arrays import Flags, Floats, Ints, Rows
@@ -136,7 +136,10 @@ def _cross(engine: Engine, pairs: Pairs, orders: Rows) -> _JointTables:
     return _JointTables(sums - chance, most_for_x, most_for_y, r2)
 
 
-def cross_tabulate(order, labels, classes, pairs, orders):
+def cross_tabulate(
+    order: Rows, labels: Floats, classes: Classes, pairs: Pairs, orders: Rows | None
+) -> tuple[Floats, Floats, Floats]:
+    """For runs of x's sorted `labels` against y's classes: the sum of k log k, its mean by chance, and r2."""
     orders, rows = or_own_order(orders), order.shape[1]
     sums, r2 = np.empty((2, pairs.size, len(orders)))
     chance, cells = np.empty((pairs.size, 1)), np.zeros(classes.counts.max(), np.int32)

@@ -24,6 +24,12 @@ _PER_CLASS, _PER_LOG_ROW = 1.0, 0.5
 
 def score_class_slices(block: Block, classes: Classes, pairs: Pairs, orders: Rows) -> Floats:
     """The score of each class y given each number x, with shape (pairs, orders)."""
+    gains, penalties = best_class_slices(block, classes, pairs, orders)
+    return class_score(gains, classes.entropy[pairs.y, None] - penalties, block.n_rows)
+
+
+def best_class_slices(block: Block, classes: Classes, pairs: Pairs, orders: Rows) -> tuple[Floats, Floats]:
+    """The best slicing's log likelihood ratio less its penalty, and that penalty."""
     rows, most_edges = block.n_rows, _FINER * math.isqrt(_FIRST_CUTS_SQUARED // 2) + 2
     gains, penalties = np.zeros((2, pairs.size, len(orders)))
     which = np.flatnonzero(classes.counts[pairs.y] <= _MOST_CLASSES)
@@ -32,7 +38,7 @@ def score_class_slices(block: Block, classes: Classes, pairs: Pairs, orders: Row
     scratch: Any = count_log_count(rows), *by_row, *by_edge, counts, np.empty(most_edges)
     job: Any = *block.sorted, *classes, which, *pairs, orders, *scratch, gains, penalties
     _slice_pairs(*job)
-    return class_score(gains, classes.entropy[pairs.y, None] - penalties, rows)
+    return gains, penalties
 
 
 @kernel
@@ -58,7 +64,6 @@ def _slice_pairs(
     gains: Floats,
     penalties: Floats,
 ) -> None:
-    """The best slicing's log likelihood ratio less its penalty, and that penalty."""
     rows, laid_out, distinct = order.shape[1], -1, 0
     y = y[:rows]
     for pair in which:

@@ -175,8 +175,8 @@ class G2(Measure[Engine]):
             pvalues[which] = mean_pvalues(self._contrasts(self.prepare(block), pairs.take(which), None))[:, 0]
         return pvalues
 
-    def tied_pvalues(self, block: Block, pairs: Pairs) -> Floats:
-        return tied_pvalues(block, pairs) if self == G2() else super().tied_pvalues(block, pairs)
+    def tied_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
+        return (tied_pvalues if self == G2() else super().tied_pvalues)(block, pairs, statistic)
 
     def sifts(self, rows: int) -> bool:
         return self == G2() and rows in SIFTED_ROWS

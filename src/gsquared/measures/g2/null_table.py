@@ -44,10 +44,18 @@ def untied_pvalues(statistic: Floats, rows: int) -> Floats:
 def lightly_tied(block: Block) -> Flags:
     """The columns that the table serves. Ties lower the null, but these by little."""
     rows, ties = block.n_rows, block.ties
-    untied_variance = rows * (np.diff(quantile_densities(rows)) ** 2).sum()
-    extra_softening = 1 / np.maximum(block.scores.variance, 0.5) - 1 / untied_variance
-    light = (extra_softening < 0.01) & (ties.largest <= 0.2 * rows) & (ties.distinct >= min(rows / 2, 50))
-    return light & ~block.categorical
+    return _tied_within(block, 0.01, 0.2) & (ties.distinct >= min(rows / 2, 50))
+
+
+def moderately_tied(block: Block) -> Flags:
+    """The columns for which the table still errs on the safe side, though by up to ten times."""
+    return _tied_within(block, 0.1, 0.3) & (block.n_rows >= 20)
+
+
+def _tied_within(block: Block, extra_softening: float, share: float) -> Flags:
+    untied_variance = block.n_rows * (np.diff(quantile_densities(block.n_rows)) ** 2).sum()
+    soft = block.scores.variance * (extra_softening + 1 / untied_variance) > 1
+    return soft & (block.ties.largest <= share * block.n_rows) & ~block.categorical
 
 
 @cache

@@ -17,7 +17,7 @@ MEAN, DEVIATION, SKEWNESS, KURTOSIS, SLOPE = range(5)
 GAP = SLOPE  # for the rest: the usual step between neighbouring scores
 
 _COARSEST, _MOST_RUNGS = 3, 5  # an odd number of bins can be the same from either end
-_ROWS_IN_BIN, _BINS_PER_ROOT = 3, 2.5
+_ROWS_IN_BIN, _BINS_PER_ROOT = 3, 4.5
 _VANISHED = 1e-6
 
 
