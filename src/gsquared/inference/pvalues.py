@@ -53,7 +53,9 @@ def pvalues(
         result.pvalue[:] = measure.known_pvalues(block, pairs, statistic).clip(least, 1)
         result.method[:] = METHODS.index(measure.known_null)
         if len(left := np.flatnonzero(np.isnan(result.pvalue))):
-            result.pvalue[left] = measure.tied_pvalues(block, pairs.take(left), statistic[left]).clip(least, 1)
+            result.pvalue[left] = measure.tied_pvalues(block, pairs.take(left), statistic[left]).clip(
+                least, 1
+            )
             result.method[left] = _MOMENTS
         shared = np.isnan(result.pvalue)
         if shared.any() and (shared := shared & sharing_pairs(measure, block, pairs, budget)).any():

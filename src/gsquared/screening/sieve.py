@@ -37,9 +37,9 @@ def with_sieve(keep: TileFilter, job: Job, dataset: Dataset, runner: Runner) -> 
         return keep
     level = float(np.nanmax(of_least))
     if keep.depth and keep.ranking.sort == "statistic":
-        # Independence alone puts enough pairs under the first bound, and the sample shows them under the second.
-        by_chance, place = 2 * keep.depth * _SAMPLED / (size * len(known)), _at_most(keep.depth * _SAMPLED / size)
-        level = min(level, by_chance, known[int(place)] if place < len(known) else 1)
+        by_chance = 2 * keep.depth * _SAMPLED / (size * len(known))  # enough pairs reach it if unrelated
+        place = int(_at_most(keep.depth * _SAMPLED / size))
+        level = min(level, by_chance, known[place] if place < len(known) else 1)
     if keep.max_qvalue is not None:
         level = min(level, _cutoff(pvalues, keep.max_qvalue))
     if job.testing:
@@ -63,7 +63,11 @@ def sifted(measure: Measure, dataset: Dataset, pairs: Pairs, level: float) -> tu
 
 def _may_sift(keep: TileFilter, job: Job, dataset: Dataset) -> bool:
     whole, design, testing = dataset.whole, dataset.design, job.testing
-    if whole.size < FEWEST_PAIRS or min(map(len, whole)) < _NARROWEST or not job.measure.sifts(dataset.n_rows):
+    if (
+        whole.size < FEWEST_PAIRS
+        or min(map(len, whole)) < _NARROWEST
+        or not job.measure.sifts(dataset.n_rows)
+    ):
         return False
     if design.covariates is not None or design.strata is not None or design.max_lag:
         return False
@@ -86,7 +90,9 @@ def _probe(dataset: Dataset, task: tuple[Job, TileFilter, Pairs]) -> Floats:
     if len(which := np.intersect1d(_complete(dataset.block, pairs), np.flatnonzero(scores.scored))):
         block, pairs = dataset.block.narrowed_to(pairs.take(which))
         least = np.full(pairs.size, max(keep.min_statistic or 0.0, 0.0))
-        found[1:, which] = [job.measure.known_pvalues(block, pairs, s) for s in (scores.statistic[which], least)]
+        found[1:, which] = [
+            job.measure.known_pvalues(block, pairs, s) for s in (scores.statistic[which], least)
+        ]
     return found
 
 

@@ -34,7 +34,9 @@ class Tiling:
     @classmethod
     def plan(cls, whole: Tile, measure: Measure, block: Block, *, sifted: bool = False) -> "Tiling":
         """The fastest cut, made finer only if one of its tiles would not fit in memory."""
-        tiling = cls._fastest(whole, block, measure.work(block.n_rows, block.widest) * (_SIFTED_COST if sifted else 1))
+        tiling = cls._fastest(
+            whole, block, measure.work(block.n_rows, block.widest) * (_SIFTED_COST if sifted else 1)
+        )
         while tiling.height * tiling.width > 1 and not how_many_fit(tiling.bytes_each(block), 1):
             tiling = cls(whole, -(-tiling.height // 2), -(-tiling.width // 2))
         least = tiling._values_each(block) * (_LEAST_SORTED_BYTES if measure.sorts else block.values.itemsize)

@@ -25,7 +25,7 @@ MIN_LANES = 4
 
 # Rounding error reaches the statistic multiplied by (1 + softening) (1 - G2) / (least variance ratio).
 # Where a slice is nearly exact the error is larger still, so the limit is raised to a power.
-_MAX_AMPLIFICATION = 16.0
+_MAX_AMPLIFICATION, _MAX_WITH_FEW_ROWS, _FEW_ROWS = 16.0, 30.0, 1000
 _MOST_PLAIN_ROWS = 2000  # with more, ratios lie so near 1 that they are held less 1, which is slower
 _PIECE = 64  # a float32 sum of more terms than this is made of shorter sums
 
@@ -82,7 +82,8 @@ def score_pairs(
     """
     rows, draws = len(y), len(orders)
     slots = draws + -draws % GROUP if orders.shape[1] else 1  # spare ones repeat the last draw
-    stop = 0
+    stop, finely = 0, rows > _MOST_PLAIN_ROWS
+    amplification = _MAX_WITH_FEW_ROWS if rows <= _FEW_ROWS else _MAX_AMPLIFICATION
     while stop < len(queue):
         first, predictor = stop, predictors[queue[stop]]
         while stop < len(queue) and patterns[predictors[queue[stop]]] == patterns[predictor]:
@@ -116,9 +117,7 @@ def score_pairs(
             else:
                 gather_each(by_row, order, orders, jobs, used, y)
             _accumulate(x, y, edge, spread, sums, lane_values)
-            _slicings(
-                table, starts, count, log_weights, best_only, rows > _MOST_PLAIN_ROWS, sums, lane_values
-            )
+            _slicings(table, starts, count, log_weights, best_only, finely, sums, lane_values)
             for lane in range(used):
                 odds = (
                     np.float64(lane_values[_SLOPE, lane]) ** 2
@@ -126,9 +125,7 @@ def score_pairs(
                     / lane_values[_MEAN_SQUARE, lane]
                 )
                 result = -math.log2(1 + odds) - lane_values[_GAIN, lane] * (2 / rows)
-                limit = (
-                    _MAX_AMPLIFICATION * lane_values[_LEAST_RATIO, lane] / (1 + lane_values[_SOFTENING, lane])
-                )
+                limit = amplification * lane_values[_LEAST_RATIO, lane] / (1 + lane_values[_SOFTENING, lane])
                 if 0 <= odds < 1e4 and (limit > 1 or (limit > 1e-3 and result < 1.2 * math.log2(limit))):
                     at = jobs[PAIR, lane], jobs[DRAW, lane]
                     log_unexplained[at], r2[at] = result, odds / (1 + odds)

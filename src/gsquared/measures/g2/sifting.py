@@ -23,7 +23,9 @@ def sift(block: Block, pairs: Pairs, level: float, on_grid: Callable[[int, Block
         return rough
     block, pairs = block.narrowed_to(pairs.take(left))
     # By chance, the best window reaches this about as often as the root of the level.
-    doubtful = np.flatnonzero(best_window(block, pairs) < 4.4 + 0.5 * math.log(rows) - 0.575 * math.log(level))
+    doubtful = np.flatnonzero(
+        best_window(block, pairs) < 4.4 + 0.5 * math.log(rows) - 0.575 * math.log(level)
+    )
     for cuts, power in _GRIDS:
         if len(doubtful):
             pvalues = untied_pvalues(on_grid(cuts, block, pairs.take(doubtful)), rows)

@@ -21,7 +21,6 @@ from gsquared.numerics.arrays import Floats, Ints, Rows
 from gsquared.numerics.compiler import called_kernel, kernel
 from gsquared.numerics.simd import element
 
-
 # Among many tests, one that is not this many standard deviations out could not matter.
 _NOTABLE, _NOTABLE_ALONE = 1.0, 2.0
 _FEWEST_TO_SEARCH = 5  # groups
@@ -68,7 +67,9 @@ def _test(
             for rung in range(groups.shape[1]):
                 if groups[x, rung] > (2 if feature == SCORE else 0):  # two means are a line
                     bounds, least = edges[x, rung, : groups[x, rung] + 1], -np.inf if levels else _NOTABLE
-                    pvalue, filled = _pooled(sums[feature], bounds, own[feature], own[SCORE, DEVIATION], least)
+                    pvalue, filled = _pooled(
+                        sums[feature], bounds, own[feature], own[SCORE, DEVIATION], least
+                    )
                     best, tests = min(best, pvalue), tests + 1
                     if feature == SCORE:
                         found[4, pair] = filled
@@ -101,7 +102,9 @@ def _accumulate(order: Rows, x: Floats, mode: Rows, y: Floats, spread: Floats, s
 
 
 @called_kernel
-def _pooled(sums: Floats, edges: Rows, feature: Floats, deviation: float, least: float) -> tuple[float, float]:
+def _pooled(
+    sums: Floats, edges: Rows, feature: Floats, deviation: float, least: float
+) -> tuple[float, float]:
     """Each group counts by its deviance, which does not overrate a few rare values as a square does."""
     groups, rows, squares = len(edges) - 1, edges[-1], 0.0
     for group in range(groups):
@@ -129,7 +132,11 @@ def _bump(sums: Floats, groups: Rows, edges: Rows, feature: Floats, widest: int)
         count, bounds = groups[rung], edges[rung]
         for first in range(count if count >= _FEWEST_TO_SEARCH else 0):
             for last in range(first + 1, min(first + widest, count) + 1):
-                total, size, tests = sums[bounds[last]] - sums[bounds[first]], bounds[last] - bounds[first], tests + 1
+                total, size, tests = (
+                    sums[bounds[last]] - sums[bounds[first]],
+                    bounds[last] - bounds[first],
+                    tests + 1,
+                )
                 variance = feature[DEVIATION] ** 2 * size * (1 - size / len(sums))
                 if total * total > _NOTABLE_ALONE**2 * variance:
                     skewness = feature[SKEWNESS] / math.sqrt(size)

@@ -13,7 +13,7 @@ from gsquared.measures.block import Pairs
 from gsquared.measures.g2.ties.columns import DEVIATION, GAP, MEAN, REST, SCORE, SKEWNESS, Columns
 from gsquared.measures.g2.ties.tails import like_normal_rows, skewed_tail
 from gsquared.numerics.arrays import Floats, Ints, Rows
-from gsquared.numerics.compiler import called_kernel, kernel, reordering_kernel
+from gsquared.numerics.compiler import called_kernel, reordering_kernel
 from gsquared.numerics.simd import element
 
 _NEGLIGIBLE = 1e-3
@@ -95,7 +95,9 @@ def _two_sided(total: float, x_rest: int, y_rest: int, x: Floats, y: Floats, log
 
 
 @called_kernel
-def _given_overlap(overlap: int, x_rest: int, y_rest: int, x: Floats, y: Floats) -> tuple[float, float, float]:
+def _given_overlap(
+    overlap: int, x_rest: int, y_rest: int, x: Floats, y: Floats
+) -> tuple[float, float, float]:
     """The sum's standard deviation, its skewness to first order, and a correction for continuity."""
     x_left, y_left = 1 - overlap / x_rest, 1 - overlap / y_rest
     x_part, y_part, both = x[DEVIATION] * y[MEAN], y[DEVIATION] * x[MEAN], x[DEVIATION] * y[DEVIATION]

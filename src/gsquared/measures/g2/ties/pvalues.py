@@ -34,7 +34,9 @@ def tied_pvalues(block: Block, pairs: Pairs, statistic: Floats) -> Floats:
             found[which] = test(block, columns, pairs.take(which), statistic[which])
     if (which := categories == 2).any():
         found[which] = _unless_thin(*table_test(block, pairs.take(which)), _off_mode(block, pairs)[which])
-    return found
+    # Sums round differently in another order of the rows, which so few digits do not show.
+    fraction, exponent = np.frexp(found)
+    return np.ldexp(fraction.astype(np.float32).astype(np.float64), exponent)
 
 
 def _two_numbers(block: Block, columns: Columns, pairs: Pairs, statistic: Floats) -> Floats:

@@ -35,9 +35,10 @@ def binned_pvalues(block: Block, columns: Columns, pairs: Pairs) -> Floats:
     classes, counts = number_classes(block, block.categorical), columns.groups[pairs.y]
     used, best = (counts > 3) & (counts <= _MOST_BINS_PER_ROOT * block.n_rows**0.5), np.ones(pairs.size)
     for rung in np.flatnonzero(used.any(axis=0)):
-        which, opens = used[:, rung], np.zeros((block.size, block.n_rows + 1))
-        np.put_along_axis(opens, columns.edges[:, rung], 1, axis=1)
-        labels = np.where(block.categorical[:, None], block.sorted.values, opens[:, :-1].cumsum(axis=1))
+        which, bounds = used[:, rung], np.maximum.accumulate(columns.edges[:, rung], axis=1)
+        sizes = np.diff(bounds, append=block.n_rows)
+        labels = bounds.astype(np.float64).repeat(sizes.ravel()).reshape(block.size, -1)
+        labels[block.categorical] = block.sorted.values[block.categorical]
         sums, chance, _ = cross_tabulate(columns.order, labels, classes, pairs.take(which).swapped(), None)
         half = (counts[which, rung] - 1) * (classes.counts[pairs.x[which]] - 1) / 2
         best[which] = np.minimum(best[which], _tail((sums - chance)[:, 0], half))

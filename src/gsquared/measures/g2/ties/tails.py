@@ -15,9 +15,9 @@ def normal_tail(z: float) -> float:
 
 @kernel
 def like_normal_rows(rows: int, deviation: float) -> float:
-    """The rows of normal data whose correlations tail off as soon as those of scores this variable do.
+    """How many rows of normal data would give a correlation as short a tail as these scores do.
 
-    Few rows shorten the tail, but less so with ties: for two equal classes, as if there were three times as many.
+    Few rows shorten the tail, but ties undo that: two equal classes act like three times as many rows.
     """
     return rows / deviation**6
 
