@@ -3,6 +3,8 @@
 python scripts/calibrate.py rates [MEASURE]   false-positive rates over n and kinds of column
 python scripts/calibrate.py values [MEASURE]  the same for the measures that see values, not ranks
 python scripts/calibrate.py deep [ROWS]       the far tail of G-squared's shipped table
+python scripts/calibrate.py deep_ties [ROWS]  the far tail for tied columns, and likewise: exact, power_ties
+python scripts/calibrate.py sieve             the pairs that the sieve misses (docs/large-runs.md)
 python scripts/calibrate.py structure         block_size and strata
 python scripts/calibrate.py intervals         coverage of the confidence interval
 python scripts/calibrate.py grid              what G-squared's grid of cuts loses (docs/g-squared.md)
@@ -22,21 +24,20 @@ from itertools import product
 import calibrate_g2
 import calibrate_given
 import calibrate_rows
+import calibrate_ties
 import numpy as np
 from calibrate_rows import row
 from make_null_table import simulate
 from scipy.signal import lfilter
+from tied_cases import COLUMNS
 
 import gsquared as gs
 from gsquared.dataset.building import table_dataset
 from gsquared.dataset.options import RowOptions, Scope
 from gsquared.dataset.tile import Tile
 from gsquared.inference.budget import PermutationBudget
-from gsquared.inference.nulls import Exchangeable
 from gsquared.inference.options import NullOptions
-from gsquared.inference.pvalues import pvalues
 from gsquared.io.reading import as_table
-from gsquared.measures.block import Block, Pairs
 from gsquared.measures.g2.null_table import untied_pvalues
 from gsquared.measures.registry import get_measure
 from gsquared.screening.runner import Runner, make_executor
@@ -44,54 +45,6 @@ from gsquared.screening.scoring import Job
 from gsquared.studies.curves import POWER_CURVES
 
 LEVELS = np.array([0.05, 1e-3, 1e-4])
-COLUMNS = {
-    "continuous": lambda rng, n: rng.normal(size=n),
-    "rounded": lambda rng, n: (2 * rng.normal(size=n)).round(),
-    "Poisson": lambda rng, n: rng.poisson(3, n) * 1.0,
-    "80% zeros": lambda rng, n: rng.lognormal(size=n) * (rng.random(n) < 0.2),
-    "5% ones": lambda rng, n: (rng.random(n) < 0.05) * 1.0,
-}
-
-
-def varying(kind, rng, n):
-    while np.ptp(column := COLUMNS[kind](rng, n)) == 0:
-        pass
-    return column
-
-
-def false_positive_rates(measure, n, kinds, rng, margins, draws, seeds=6):
-    """The share of p-values at or below each level, over the level.
-
-    Each pair of margins gives `draws` independent data sets by shuffling. They are tested with the least
-    effort that any screen spends, under several seeds, so that the error of a simulated null counts too.
-    """
-    below = np.zeros(len(LEVELS))
-    for _ in range(margins):
-        block = Block.of_columns(np.array([varying(kind, rng, n) for kind in kinds]))
-        prepared, orders = (
-            measure.prepare(block),
-            Exchangeable(int(rng.integers(2**62))).permutations(n, 0, draws),
-        )
-        statistics = measure.evaluate(prepared, Pairs.consecutive(1), orders)[0]
-        copies = Pairs(np.zeros(draws, np.int64), np.ones(draws, np.int64))
-        for seed in rng.integers(2**62, size=seeds).tolist():
-            found = pvalues(
-                measure, block, copies, statistics, Exchangeable(seed), PermutationBudget(10**9, rows=0)
-            ).pvalue
-            below += (found[:, None] <= LEVELS).mean(axis=0)
-    return below / (margins * seeds) / LEVELS
-
-
-def rates(name="g2"):
-    rng, sizes = np.random.default_rng(0), (12, 23, 60, 225, 2000)
-    cases = [("continuous", kind) for kind in COLUMNS] + [(kind, kind) for kind in list(COLUMNS)[1:]]
-    row("x", "y", *(f"n = {n}" for n in sizes))
-    for kinds in cases:
-        found = (
-            false_positive_rates(get_measure(name), n, kinds, rng, 20, 50_000 if n < 100 else 10_000)
-            for n in sizes
-        )
-        row(*kinds, *(" / ".join(f"{ratio:.2f}" for ratio in ratios) for ratios in found))
 
 
 def values(*names):
@@ -195,10 +148,11 @@ if __name__ == "__main__":
     checks = {
         check.__name__: check
         for group in (
-            (rates, values, deep, structure, intervals, grid, shuffles),
+            (values, deep, structure, intervals, grid, shuffles),
             calibrate_rows.CHECKS,
             calibrate_given.CHECKS,
             calibrate_g2.CHECKS,
+            calibrate_ties.CHECKS,
         )
         for check in group
     }

@@ -4,22 +4,15 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 from calibrate_rows import row
+from calibrate_ties import in_words
 from scipy.special import expit
+from tied_cases import null_rates
 
-from gsquared.inference.budget import PermutationBudget
-from gsquared.inference.nulls import Exchangeable
-from gsquared.inference.pvalues import pvalues
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.g2.measure import G2
 
 LEVELS = np.array([0.05, 1e-3])
-KINDS = {
-    "number": lambda rng, n: rng.normal(size=n),
-    "2% flag": lambda rng, n: rng.permutation(n) < max(n // 50, 2),
-    "5 levels": lambda rng, n: rng.integers(5, size=n),
-    "rare levels": lambda rng, n: np.unique(rng.zipf(2, n), return_inverse=True)[1],
-    "n/4 levels": lambda rng, n: rng.integers(n // 4, size=n),
-}
+KINDS = "continuous", "3% flag", "5 levels", "rare levels", "n/4 levels"
 
 
 def _events(rng, chance):
@@ -37,7 +30,7 @@ NOISES = {
 
 
 def _ratios(found):
-    return " / ".join(f"{np.mean(found <= level) / level:.2f}" for level in LEVELS)
+    return in_words(np.mean(found <= level) / level for level in LEVELS)
 
 
 def _block(xs, ys, categorical):
@@ -45,28 +38,13 @@ def _block(xs, ys, categorical):
     return Block(values, np.arange(len(values) + 1), np.tile(categorical, len(xs)))
 
 
-def classes(margins=10, draws=3000):
+def classes(count=250_000):
     """Each cell: the mean score of independent columns, then the ratios, at the least effort of a screen."""
-    rng, measure, sizes, draws = np.random.default_rng(0), G2(), (60, 1000), int(draws)
-    copies = Pairs(np.zeros(draws, np.int64), np.ones(draws, np.int64))
-    row("x", "y", *(f"n = {n}" for n in sizes))
+    rng, sizes = np.random.default_rng(0), (60, 1000)
+    row("x", "y", *(f"n = {n:,}" for n in sizes))
     for kinds in list(combinations_with_replacement(KINDS, 2))[1:]:
-        cells, categorical = [], [kind != "number" for kind in kinds]
-        for n in sizes:
-            scores, found = [], []
-            for _ in range(int(margins)):
-                x, y = (np.tile(KINDS[kind](rng, n), (draws, 1)) for kind in kinds)
-                shuffled = _block(x, rng.permuted(y, axis=1), categorical)
-                scores.append(
-                    measure.evaluate(measure.prepare(shuffled), Pairs.consecutive(draws), None)[:, 0]
-                )
-                block, budget = _block(x[:1], y[:1], categorical), PermutationBudget(10**9, 0)
-                for seed in rng.integers(2**62, size=6).tolist():
-                    found.append(
-                        pvalues(measure, block, copies, scores[-1], Exchangeable(seed), budget).pvalue
-                    )
-            cells.append(f"{np.mean(scores):.3f}; {_ratios(np.array(found))}")
-        row(*kinds, *cells)
+        found = (null_rates(kinds, n, rng, LEVELS, int(count)) for n in sizes)
+        row(*kinds, *(f"{score:.3f}; {in_words(ratios)}" for score, ratios in found))
 
 
 def mean(batches=20):

@@ -37,9 +37,7 @@ def with_sieve(keep: TileFilter, job: Job, dataset: Dataset, runner: Runner) -> 
         return keep
     level = float(np.nanmax(of_least))
     if keep.depth and keep.ranking.sort == "statistic":
-        by_chance = 2 * keep.depth * _SAMPLED / (size * len(known))  # enough pairs reach it if unrelated
-        place = int(_at_most(keep.depth * _SAMPLED / size))
-        level = min(level, by_chance, known[place] if place < len(known) else 1)
+        level = min(level, _reached_by(keep.depth * _SAMPLED / size, known))
     if keep.max_qvalue is not None:
         level = min(level, _cutoff(pvalues, keep.max_qvalue))
     if job.testing:
@@ -63,11 +61,8 @@ def sifted(measure: Measure, dataset: Dataset, pairs: Pairs, level: float) -> tu
 
 def _may_sift(keep: TileFilter, job: Job, dataset: Dataset) -> bool:
     whole, design, testing = dataset.whole, dataset.design, job.testing
-    if (
-        whole.size < FEWEST_PAIRS
-        or min(map(len, whole)) < _NARROWEST
-        or not job.measure.sifts(dataset.n_rows)
-    ):
+    large = whole.size >= FEWEST_PAIRS and min(map(len, whole)) >= _NARROWEST
+    if not large or not job.measure.sifts(dataset.n_rows):
         return False
     if design.covariates is not None or design.strata is not None or design.max_lag:
         return False
@@ -90,9 +85,8 @@ def _probe(dataset: Dataset, task: tuple[Job, TileFilter, Pairs]) -> Floats:
     if len(which := np.intersect1d(_complete(dataset.block, pairs), np.flatnonzero(scores.scored))):
         block, pairs = dataset.block.narrowed_to(pairs.take(which))
         least = np.full(pairs.size, max(keep.min_statistic or 0.0, 0.0))
-        found[1:, which] = [
-            job.measure.known_pvalues(block, pairs, s) for s in (scores.statistic[which], least)
-        ]
+        found[1, which] = job.measure.known_pvalues(block, pairs, scores.statistic[which])
+        found[2, which] = job.measure.known_pvalues(block, pairs, least)
     return found
 
 
@@ -105,6 +99,15 @@ def _complete(block: Block, pairs: Pairs) -> Ints:
 def _at_most(count: Floats | float) -> Floats:
     """A bound that a Poisson count, or its mean, passes less than one time in 500."""
     return np.asarray(count + 3 * np.sqrt(count) + 6)
+
+
+def _reached_by(count: float, pvalues: Floats) -> float:
+    """A p-value that so many of these sorted ones reach on average, where `count` may be far below 1."""
+    place = int(_at_most(count))
+    seen = float(pvalues[place]) if place < len(pvalues) else 1.0
+    # Unrelated columns would do it sooner. But columns that were made uncorrelated fall short of chance.
+    as_by_chance = pvalues[len(pvalues) // 100] < 0.016
+    return min(seen, 2 * count / len(pvalues)) if as_by_chance else seen
 
 
 def _cutoff(pvalues: Floats, qvalue: float) -> float:

@@ -13,12 +13,15 @@ from gsquared.numerics.sorting import run_edges
 # A column's rows of `moments`. The rest are the rows that do not hold its commonest value, the mode. The
 # spread is the size of the score, less the line through that.
 SCORE, SPREAD, REST = range(3)
-MEAN, DEVIATION, SKEWNESS, KURTOSIS, SLOPE = range(5)
+# A sum can be carried by rare values that the moments barely feel. RARITY is the least that one of them
+# surprises, as -log(its share of the rows), for each standard deviation that it adds.
+MEAN, DEVIATION, SKEWNESS, KURTOSIS, RARITY, SLOPE = range(6)
 GAP = SLOPE  # for the rest: the usual step between neighbouring scores
 
 _COARSEST, _MOST_RUNGS = 3, 5  # an odd number of bins can be the same from either end
 _ROWS_IN_BIN, _BINS_PER_ROOT = 3, 4.5
 _VANISHED = 1e-6
+_FAR = 1.96  # standard deviations
 
 
 class Columns(NamedTuple):
@@ -26,7 +29,7 @@ class Columns(NamedTuple):
     ordered: Floats  # normal scores
     by_row: Floats
     mode: Rows  # (columns, 2): the sorted positions that bound it
-    moments: Floats  # (columns, 3, 5)
+    moments: Floats  # (columns, 3, 6)
     # A rung divides the rows into groups: a category's levels, or a number's 3, 9, 27, ... bins.
     groups: Rows  # (columns, rungs): how many there are, or 0 past the column's last rung
     edges: Rows  # (columns, rungs, any): the sorted positions that bound them, then zeros
@@ -41,7 +44,7 @@ def describe_columns(block: Block, has_levels: Flags) -> Columns:
         scores.ordered,
         scores.by_row,
         np.empty((size, 2), np.int32),
-        np.zeros((size, 3, 5)),
+        np.zeros((size, REST + 1, SLOPE + 1)),
         np.zeros((size, rungs), np.int32),
         np.zeros((size, rungs, most_groups + 1), np.int32),
     )
@@ -102,6 +105,11 @@ def _moments(values: Floats, sizes: Floats, count: int, found: Floats) -> None:
     if second > _VANISHED**2 * rows:
         found[DEVIATION] = deviation = math.sqrt(second / rows)
         found[SKEWNESS], found[KURTOSIS] = third / (second * deviation), fourth * rows / (second * second) - 3
+        found[RARITY] = np.inf
+        for run in range(count):
+            distance = abs(values[run] - mean) / deviation
+            if distance > _FAR:
+                found[RARITY] = min(found[RARITY], math.log(rows / sizes[run]) / distance)
 
 
 @kernel

@@ -10,6 +10,7 @@ from gsquared.measures.g2.ties.columns import (
     DEVIATION,
     KURTOSIS,
     MEAN,
+    RARITY,
     SCORE,
     SKEWNESS,
     SLOPE,
@@ -22,8 +23,9 @@ from gsquared.numerics.compiler import called_kernel, kernel
 from gsquared.numerics.simd import element
 
 # Among many tests, one that is not this many standard deviations out could not matter.
-_NOTABLE, _NOTABLE_ALONE = 1.0, 2.0
+_NOTABLE, _NOTABLE_ALONE = 1.0, 1.96
 _FEWEST_TO_SEARCH = 5  # groups
+_BUMP, _FUNNEL, _FILLED = range(SPREAD + 1, SPREAD + 4)  # as in GroupTests
 
 
 class GroupTests(NamedTuple):
@@ -72,15 +74,16 @@ def _test(
                     )
                     best, tests = min(best, pvalue), tests + 1
                     if feature == SCORE:
-                        found[4, pair] = filled
+                        found[_FILLED, pair] = filled
             if tests:
                 found[feature, pair] = min(best * tests, 1.0)
-        found[2, pair] = _bump(sums[SCORE], groups[x], edges[x], own[SCORE], 1 if levels else 2)
+        found[_BUMP, pair] = _bump(sums[SCORE], groups[x], edges[x], own[SCORE], 1 if levels else 2)
         if own[SPREAD, DEVIATION] and not levels:
             score, spread = moments[x, SCORE], own[SPREAD]
             z = product / (score[DEVIATION] * spread[DEVIATION] * math.sqrt(rows))
             skewness, kurtosis = score[SKEWNESS] * spread[SKEWNESS], score[KURTOSIS] * spread[KURTOSIS]
-            found[3, pair] = _alone(z, skewness / math.sqrt(rows), kurtosis / rows)
+            rarity = spread[RARITY] * score[DEVIATION] / max(-ordered[x, 0], ordered[x, -1])
+            found[_FUNNEL, pair] = _alone(z, skewness, kurtosis, rarity, rows)
 
 
 @kernel
@@ -116,7 +119,7 @@ def _pooled(
         size = edges[group + 1] - edges[group]
         z = (sums[edges[group + 1]] - sums[edges[group]]) / (feature[DEVIATION] * math.sqrt(size))
         skewness, kurtosis = feature[SKEWNESS] / math.sqrt(size), feature[KURTOSIS] / size
-        total += deviance(z, skewness, kurtosis)
+        total += deviance(z, skewness, kurtosis, feature[RARITY] * math.sqrt(size))
         by_chance += _mean_deviance(1 / max(kurtosis, skewness * skewness, 1e-9))
         variance += 2 + min(kurtosis, 0)
     # The total is moved to the mean of a chi-squared with its variance.
@@ -127,32 +130,35 @@ def _pooled(
 
 @called_kernel
 def _bump(sums: Floats, groups: Rows, edges: Rows, feature: Floats, widest: int) -> float:
-    best, tests = 1.0, 0
+    """The most unusual run of up to `widest` groups, on any rung, by Bonferroni's rule."""
+    best, tests, rows = 1.0, 0, len(sums) - 1
     for rung in range(len(groups)):
         count, bounds = groups[rung], edges[rung]
         for first in range(count if count >= _FEWEST_TO_SEARCH else 0):
             for last in range(first + 1, min(first + widest, count) + 1):
-                total, size, tests = (
-                    sums[bounds[last]] - sums[bounds[first]],
-                    bounds[last] - bounds[first],
-                    tests + 1,
-                )
-                variance = feature[DEVIATION] ** 2 * size * (1 - size / len(sums))
+                total, size = sums[bounds[last]] - sums[bounds[first]], bounds[last] - bounds[first]
+                tests += 1
+                if 2 * size > rows:  # it is the other rows that can be unusual
+                    total, size = -total, rows - size
+                variance = feature[DEVIATION] ** 2 * size * (1 - size / rows)
                 if total * total > _NOTABLE_ALONE**2 * variance:
-                    skewness = feature[SKEWNESS] / math.sqrt(size)
-                    best = min(best, _alone(total / math.sqrt(variance), skewness, feature[KURTOSIS] / size))
+                    z = total / math.sqrt(variance)
+                    best = min(best, _alone(z, feature[SKEWNESS], feature[KURTOSIS], feature[RARITY], size))
     return min(best * tests, 1.0) if tests else np.nan
 
 
 @kernel
-def _alone(z: float, skewness: float, kurtosis: float) -> float:
-    """The two-sided p-value of one standardised sum."""
-    return 2 * normal_tail(math.sqrt(deviance(z, skewness, kurtosis))) if abs(z) > _NOTABLE_ALONE else 1.0
+def _alone(z: float, skewness: float, kurtosis: float, rarity: float, terms: int) -> float:
+    """The two-sided p-value of one standardised sum of so many terms, each with these moments."""
+    if abs(z) <= _NOTABLE_ALONE:
+        return 1.0
+    root = math.sqrt(terms)
+    return 2 * normal_tail(math.sqrt(deviance(z, skewness / root, kurtosis / terms, rarity * root)))
 
 
 @kernel
 def _mean_deviance(expected: float) -> float:
-    """That of a Poisson count with this mean, within 0.02."""
+    """That of a Poisson count with this mean, within 0.03."""
     if expected < 0.5:
         return 2 * expected * (0.65 * expected - math.log(expected))
     return 1 + (expected - 0.46) / (6 * expected * expected - 8.5 * expected + 6.5)

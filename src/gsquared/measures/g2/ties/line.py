@@ -58,6 +58,7 @@ def _test(
 
 @called_kernel
 def _two_sided(total: float, x_rest: int, y_rest: int, x: Floats, y: Floats, log_factorials: Floats) -> float:
+    """Each tail is summed over the overlap of the rests, outwards from where it is likeliest to be met."""
     rows = len(log_factorials) - 1
     fewest, most, expected = max(x_rest + y_rest - rows, 0), min(x_rest, y_rest), x_rest * y_rest / rows
     variance = expected * (rows - x_rest) * (rows - y_rest) / (rows * (rows - 1))
@@ -86,6 +87,7 @@ def _two_sided(total: float, x_rest: int, y_rest: int, x: Floats, y: Floats, log
                     else:
                         term *= shortfall <= 0
                 chance += term
+                # A small term is no reason to stop while the tail's own terms may still lie ahead.
                 nearing = chance == other_side or (shortfall > 0 and sign * step * move > 0)
                 nearing &= weight > _NEGLIGIBLE * chance or (expected - overlap) * move > 0
                 if term <= min(_NEGLIGIBLE * chance, last) and not nearing:

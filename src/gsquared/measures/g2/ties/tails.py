@@ -37,14 +37,18 @@ def skewed_tail(z: float, skewness: float, freedom: float) -> float:
 
 
 @called_kernel
-def deviance(z: float, skewness: float, kurtosis: float) -> float:
-    """What z squared is for a normal sum, for the difference of two Poisson counts with these moments."""
+def deviance(z: float, skewness: float, kurtosis: float, rarity: float) -> float:
+    """What z squared is to a normal sum: here, to the difference of two Poisson counts with these moments.
+
+    It is no more than rare values would cost, at `rarity` nats for each unit of z.
+    """
     step = math.sqrt(max(kurtosis, skewness * skewness))
     u = abs(z) * step
+    # On the short side the counts have an end, which the values need not.
+    most = min(z * z + 1, 2 * rarity * (abs(z) + _SLIGHT))
     if u < _SLIGHT:
-        return z * z
+        return min(z * z, most)
     lean = skewness * math.copysign(1, z) / step  # from -1, if every step leads away from z, to 1
-    most = z * z + 1  # on the short side, a rare value can lie where the counts could not
     if lean < _SLIGHT - 1 and u > 1 - _SLIGHT:
         return min(2 * u / (step * step), most)
     root = math.sqrt((u + lean) ** 2 + 1 - lean * lean)
