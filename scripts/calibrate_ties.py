@@ -83,7 +83,7 @@ def related(shape, strength, rng, count, n):
 
 
 def power_ties(count=400):
-    """At 0.001, against 20,000 permutations of the statistic, where the better of the two first passes 0.6."""
+    """At 0.001, beside 20,000 permutations of the statistic, where the better first passes 0.6."""
     rng, measure, count = np.random.default_rng(0), G2(), int(count)
     row("Shape", *(f"n = {n}" for n in (60, 700)))
     power = np.zeros((len(SHAPES), 2, len(CASES), 2))

@@ -33,10 +33,11 @@ def test_each_method_is_named(rng):
     cases = {
         "table": (x, noise),
         "exact": (x[:6], noise[:6]),
-        "permutation": (zeros, noise),
-        "extrapolated": (zeros, x),
+        "moments": (zeros, noise),
+        "permutation": (zeros, noise, "g2m"),
+        "extrapolated": (zeros, x, "g2m"),
     }
-    assert [gs.independence_test(*pair).pvalue_method for pair in cases.values()] == list(cases)
+    assert [gs.independence_test(*case).pvalue_method for case in cases.values()] == list(cases)
 
 
 def test_few_rows_are_enumerated(rng):

@@ -32,6 +32,8 @@ def table():
     values[:, 3:8] = np.maximum(values[:, 3:8], np.median(values[:, 3:8], axis=0))
     values[:, 30] = values[:, 3] + 0.01 * values[:, 30]
     values[:18, 20] = values[15:, 21] = values[7:, 22] = np.nan
+    values[9:, 23:25], values[:9, 24] = np.nan, values[:9, 23]
+    values[9:, 25], values[:9, 25] = np.nan, rng.permutation(9)
     return values
 
 
@@ -45,7 +47,14 @@ def tiles_in(folder):
 
 
 def test_the_table_exercises_every_path(whole):
-    assert set(whole["pvalue_method"]) == {None, "table", "exact", "permutation", "extrapolated"}
+    assert set(whole["pvalue_method"]) == {None, "table", "moments", "exact", "permutation"}
+
+
+def test_extrapolated_pvalues_survive_pruning_and_checkpoints(table, tmp_path):
+    whole = gs.screen(table, measure="g2m")
+    assert "extrapolated" in whole["pvalue_method"]
+    for _ in range(2):
+        assert gs.screen(table, measure="g2m", top=40, checkpoint=tmp_path).equals(whole.head(40))
 
 
 @pytest.mark.parametrize("top", [1, 3, 40, 779])

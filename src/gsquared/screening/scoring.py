@@ -53,6 +53,8 @@ def score_pairs(job: Job, dataset: Dataset, pairs: Pairs, lags: Rows | None = No
     measure, block = job.measure, dataset.block
     conditional = job.adjusted and is_conditional(measure, dataset)
     blank = partial(PairScores.blank, details=_detail_kinds(measure, conditional) if job.details else {})
+    if not pairs.size:
+        return blank(pairs)
 
     def score(some: slice) -> PairScores:
         return _scored(

@@ -51,6 +51,12 @@ def _test(
             for position in range(low, high):
                 total += (element(scores, position) - origin) * element(other, element(ranked, position))
         x_rest, y_rest = rows - mode[x, 1] + mode[x, 0], rows - mode[y, 1] + mode[y, 0]
+        if x_rest == 1:  # it meets each row of y equally often
+            least, reached = abs(total / moments[x, REST, MEAN]) - _ROUNDING, 0
+            for row in range(rows):
+                reached += abs(other[row]) >= least
+            found[pair] = reached / rows
+            continue
         found[pair] = _two_sided(total, x_rest, y_rest, moments[x], moments[y], log_factorials)
         if x_rest <= _FEW_ROWS and found[pair] < _SMALL:
             found[pair] = max(found[pair], _own_chance(ranked, scores, mode[x], other))

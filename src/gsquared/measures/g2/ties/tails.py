@@ -5,6 +5,7 @@ import math
 from gsquared.numerics.compiler import called_kernel, kernel
 
 _SLIGHT = 1e-3
+_OF_RARITY = 0.85  # the chi-squared tail of a deviance 2 d falls somewhat faster than exp(-d)
 _MOST_EXPLAINED = 1 - 1e-9
 
 
@@ -45,7 +46,7 @@ def deviance(z: float, skewness: float, kurtosis: float, rarity: float) -> float
     step = math.sqrt(max(kurtosis, skewness * skewness))
     u = abs(z) * step
     # On the short side the counts have an end, which the values need not.
-    most = min(z * z + 1, 2 * rarity * (abs(z) + _SLIGHT))
+    most = min(z * z + 1, 2 * _OF_RARITY * rarity * (abs(z) + _SLIGHT))
     if u < _SLIGHT:
         return min(z * z, most)
     lean = skewness * math.copysign(1, z) / step  # from -1, if every step leads away from z, to 1
