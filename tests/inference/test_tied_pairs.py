@@ -127,7 +127,7 @@ def test_two_large_categories_get_the_g_test(rng):
         ([299, 1], [1] * 300, (False, False)),
         ([1, 1, 3, 1992, 2, 1], [859, 1140, 1], (True, False)),
         ([20, 20, 20], [50, 6, 4], (True, False)),
-        ([12, 12, 12], [12, 12, 12], (True, True)),
+        ([17, 17, 17], [17, 17, 17], (True, True)),
     ],
 )
 def test_rare_values_that_meet_keep_the_level_at_every_depth(x_sizes, y_sizes, categorical):
@@ -173,7 +173,7 @@ def test_neither_order_nor_direction_nor_labels_count(x_kind, y_kind, n):
 
     order = rng.permutation(n)
     first = gs.independence_test(typed(x_kind, x, 1), typed(y_kind, y, 1), independent_rows=True)
-    if first.pvalue_method != "permutation":
+    if first.pvalue_method not in ("permutation", "extrapolated"):
         second = pvalue(typed(y_kind, y, 1)[order], typed(x_kind, x, -1)[order])
         assert second == pytest.approx(first.pvalue, rel=1e-4)
 

@@ -38,7 +38,7 @@ class IndependenceResult:
         The complete rows that were used.
     measure : str
     pvalue_method : str or None
-        "table", "formula", "exact", "permutation", "extrapolated" or "score test".
+        "table", "moments", "formula", "exact", "permutation", "extrapolated" or "score test".
         None if there was nothing to test.
     note : str or None
         Why the statistic is NaN, or that the covariates reverse the direction.

@@ -10,7 +10,7 @@ from gsquared.measures.g2.ties.line import line_pvalues
 from gsquared.measures.g2.ties.shares import band_pvalues, binned_pvalues, table_test
 from gsquared.numerics.arrays import Floats, Rows
 
-_FEWEST_ROWS = 10
+_FEWEST_ROWS, _FEWEST_WITH_LEVELS = 10, 50
 # The shares of the level that go to the lesser tests. Those of two numbers are spent in both directions.
 _OF_NUMBERS = {"means": 0.03, "spreads": 0.02, "bump": 0.02, "funnel": 0.03}
 _OF_CLASSES = {"spreads": 0.08, "bump": 0.02}
@@ -33,7 +33,7 @@ def tied_pvalues(block: Block, pairs: Pairs, statistic: Floats) -> Floats:
         if (which := categories == count).any():
             found[which] = test(block, columns, pairs.take(which), statistic[which])
     if (which := categories == 2).any():
-        found[which] = _unless_thin(*table_test(block, pairs.take(which)), _off_mode(block, pairs)[which])
+        found[which] = _unless_thin(block, pairs.take(which), *table_test(block, pairs.take(which)))
     # Sums round differently in another order of the rows, which so few digits do not show.
     fraction, exponent = np.frexp(found)
     return np.ldexp(fraction.astype(np.float32).astype(np.float64), exponent)
@@ -60,7 +60,7 @@ def _classes_and_number(block: Block, columns: Columns, pairs: Pairs, statistic:
     bands = np.where(block.ties.distinct[pairs.y] > 2, band_pvalues(block, pairs, statistic), np.nan)
     lesser += [(binned_pvalues(block, columns, pairs), _OF_BINS), (bands, _OF_BANDS)]
     pvalues = _combined(tests.means, lesser, np.ones(pairs.size))
-    return _unless_thin(pvalues, tests.filled, _off_mode(block, pairs))
+    return _unless_thin(block, pairs, pvalues, tests.filled)
 
 
 def _off_mode(block: Block, pairs: Pairs) -> Rows:
@@ -78,7 +78,9 @@ def _combined(main: Floats, lesser: list[tuple[Floats, float]], scale: Floats) -
         return -np.expm1(np.maximum(log_above, np.log1p(-main) / (1 - taken * scale)))
 
 
-def _unless_thin(pvalues: Floats, filled: Floats, off_mode: Rows) -> Floats:
+def _unless_thin(block: Block, pairs: Pairs, pvalues: Floats, filled: Floats) -> Floats:
     """Permutations see far more in a thin table, unless the answer is plain anyway."""
-    thin = (filled < _THIN) | (off_mode < _FEWEST_OFF_MODE)
+    thin = (
+        (filled < _THIN) | (_off_mode(block, pairs) < _FEWEST_OFF_MODE) | (block.n_rows < _FEWEST_WITH_LEVELS)
+    )
     return np.where(thin & (pvalues > _PLAIN), np.nan, pvalues)
