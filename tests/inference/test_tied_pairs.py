@@ -112,7 +112,7 @@ def test_two_large_categories_get_the_g_test(rng):
     y[:150] = x[:150]
     block = one_against_many(x, [y], [True, True])[0]
     expected = stats.chi2_contingency(stats.contingency.crosstab(x, y).count, lambda_="log-likelihood").pvalue
-    assert shares.table_test(block, THE_PAIR)[0] == pytest.approx(expected, rel=0.1)
+    assert shares.table_pvalues(block, THE_PAIR) == pytest.approx(expected, rel=0.1)
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ from gsquared.numerics.simd import element
 # Among many tests, one that is not this many standard deviations out could not matter.
 _NOTABLE, _NOTABLE_ALONE = 1.0, 1.96
 _FEWEST_TO_SEARCH = 5  # groups
-_BUMP, _FUNNEL, _FILLED = range(SPREAD + 1, SPREAD + 4)  # as in GroupTests
+_BUMP, _FUNNEL = SPREAD + 1, SPREAD + 2  # as in GroupTests
 
 
 class GroupTests(NamedTuple):
@@ -35,7 +35,6 @@ class GroupTests(NamedTuple):
     spreads: Floats
     bump: Floats  # the mean of one group, or of two neighbouring bins
     funnel: Floats  # a line through the spreads
-    filled: Floats  # no p-value, but the means' deviance by chance, over its degrees of freedom
 
 
 def group_tests(columns: Columns, pairs: Pairs, *, levels: bool) -> GroupTests:
@@ -69,12 +68,8 @@ def _test(
             for rung in range(groups.shape[1]):
                 if groups[x, rung] > (2 if feature == SCORE else 0):  # two means are a line
                     bounds, least = edges[x, rung, : groups[x, rung] + 1], -np.inf if levels else _NOTABLE
-                    pvalue, filled = _pooled(
-                        sums[feature], bounds, own[feature], own[SCORE, DEVIATION], least
-                    )
+                    pvalue = _pooled(sums[feature], bounds, own[feature], own[SCORE, DEVIATION], least)
                     best, tests = min(best, pvalue), tests + 1
-                    if feature == SCORE:
-                        found[_FILLED, pair] = filled
             if tests:
                 found[feature, pair] = min(best * tests, 1.0)
         found[_BUMP, pair] = _bump(sums[SCORE], groups[x], edges[x], own[SCORE], 1 if levels else 2)
@@ -105,15 +100,13 @@ def _accumulate(order: Rows, x: Floats, mode: Rows, y: Floats, spread: Floats, s
 
 
 @called_kernel
-def _pooled(
-    sums: Floats, edges: Rows, feature: Floats, deviation: float, least: float
-) -> tuple[float, float]:
+def _pooled(sums: Floats, edges: Rows, feature: Floats, deviation: float, least: float) -> float:
     """Each group counts by its deviance, which does not overrate a few rare values as a square does."""
     groups, rows, squares = len(edges) - 1, edges[-1], 0.0
     for group in range(groups):
         squares += (sums[edges[group + 1]] - sums[edges[group]]) ** 2 / (edges[group + 1] - edges[group])
     if squares / feature[DEVIATION] ** 2 < groups - 1 + least * math.sqrt(2 * groups - 2):
-        return 1.0, 1.0
+        return 1.0
     total = by_chance = variance = 0.0
     for group in range(groups):
         size = edges[group + 1] - edges[group]
@@ -123,9 +116,9 @@ def _pooled(
         by_chance += _mean_deviance(1 / max(kurtosis, skewness * skewness, 1e-9))
         variance += 2 + min(kurtosis, 0)
     # The total is moved to the mean of a chi-squared with its variance.
-    freedom, filled = max(variance / 2 * (1 - 1 / groups), 1), by_chance / groups
-    total = total * (1 - 1 / rows) + freedom - filled * (groups - 1)
-    return pooled_tail(total, freedom, like_normal_rows(rows, deviation)), filled
+    freedom = max(variance / 2 * (1 - 1 / groups), 1)
+    total = total * (1 - 1 / rows) + freedom - by_chance * (1 - 1 / groups)
+    return pooled_tail(total, freedom, like_normal_rows(rows, deviation))
 
 
 @called_kernel

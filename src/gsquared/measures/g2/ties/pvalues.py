@@ -7,8 +7,8 @@ from gsquared.measures.g2.null_table import moderately_tied, untied_pvalues
 from gsquared.measures.g2.ties.columns import Columns, describe_columns
 from gsquared.measures.g2.ties.groups import group_tests
 from gsquared.measures.g2.ties.line import line_pvalues
-from gsquared.measures.g2.ties.shares import band_pvalues, binned_pvalues, table_test
-from gsquared.numerics.arrays import Floats, Rows
+from gsquared.measures.g2.ties.shares import band_pvalues, binned_pvalues, table_pvalues
+from gsquared.numerics.arrays import Flags, Floats, Rows
 
 _FEWEST_ROWS, _FEWEST_WITH_LEVELS = 10, 50
 # The shares of the level that go to the lesser tests. Those of two numbers are spent in both directions.
@@ -16,8 +16,10 @@ _OF_NUMBERS = {"means": 0.03, "spreads": 0.02, "bump": 0.02, "funnel": 0.03}
 _OF_CLASSES = {"spreads": 0.08, "bump": 0.02}
 _OF_BINS, _OF_BANDS, _OF_STATISTIC = 0.05, 0.05, 0.02
 _ROWS_FOR_SHAPES = 20  # fewer off the mode can show little but a line, which then gets more of the level
-# A table whose deviance by chance is this share of its freedom is mostly empty, and its tail far too long.
-_THIN, _FEWEST_OFF_MODE, _PLAIN = 0.5, 5, 1e-6
+# Rows expected in a median level: with the median level of another category, or off a number's mode.
+_LEAST_IN_CELL, _MANY_LEVELS = 2.0, 40
+_FEWEST_OFF_MODE = 5
+_PLAIN = 1e-6  # permutations see more in a thin table, but could add nothing to such a p-value
 
 
 def tied_pvalues(block: Block, pairs: Pairs, statistic: Floats) -> Floats:
@@ -33,7 +35,9 @@ def tied_pvalues(block: Block, pairs: Pairs, statistic: Floats) -> Floats:
         if (which := categories == count).any():
             found[which] = test(block, columns, pairs.take(which), statistic[which])
     if (which := categories == 2).any():
-        found[which] = _unless_thin(block, pairs.take(which), *table_test(block, pairs.take(which)))
+        found[which] = table_pvalues(block, pairs.take(which))
+    if categories.any():
+        found[_thin(block, columns, pairs, has_levels) & (found > _PLAIN)] = np.nan
     # Sums round differently in another order of the rows, which so few digits do not show.
     fraction, exponent = np.frexp(found)
     return np.ldexp(fraction.astype(np.float32).astype(np.float64), exponent)
@@ -59,8 +63,7 @@ def _classes_and_number(block: Block, columns: Columns, pairs: Pairs, statistic:
     lesser = [(getattr(tests, name), share) for name, share in _OF_CLASSES.items()]
     bands = np.where(block.ties.distinct[pairs.y] > 2, band_pvalues(block, pairs, statistic), np.nan)
     lesser += [(binned_pvalues(block, columns, pairs), _OF_BINS), (bands, _OF_BANDS)]
-    pvalues = _combined(tests.means, lesser, np.ones(pairs.size))
-    return _unless_thin(block, pairs, pvalues, tests.filled)
+    return _combined(tests.means, lesser, np.ones(pairs.size))
 
 
 def _off_mode(block: Block, pairs: Pairs) -> Rows:
@@ -78,9 +81,15 @@ def _combined(main: Floats, lesser: list[tuple[Floats, float]], scale: Floats) -
         return -np.expm1(np.maximum(log_above, np.log1p(-main) / (1 - taken * scale)))
 
 
-def _unless_thin(block: Block, pairs: Pairs, pvalues: Floats, filled: Floats) -> Floats:
-    """Permutations see far more in a thin table, unless the answer is plain anyway."""
-    thin = (
-        (filled < _THIN) | (_off_mode(block, pairs) < _FEWEST_OFF_MODE) | (block.n_rows < _FEWEST_WITH_LEVELS)
+def _thin(block: Block, columns: Columns, pairs: Pairs, has_levels: Flags) -> Flags:
+    """Pairs whose category x makes a mostly empty table. Its tail by moments would be far too long."""
+    sizes, rows = np.sort(np.diff(columns.edges[has_levels, 0]))[:, ::-1], block.n_rows
+    usual = rows - block.ties.largest
+    usual[has_levels] = sizes[np.arange(len(sizes)), columns.groups[has_levels, 0] // 2]
+    # A number needs fewer if it has few ties, or meets few levels.
+    eased = block.ties.largest[pairs.y] / rows * np.minimum(block.ties.distinct[pairs.x] / _MANY_LEVELS, 1)
+    least = _LEAST_IN_CELL * np.where(has_levels[pairs.y], 1, eased)
+    empty = usual[pairs.x] / rows * usual[pairs.y] < least
+    return has_levels[pairs.x] & (
+        empty | (_off_mode(block, pairs) < _FEWEST_OFF_MODE) | (rows < _FEWEST_WITH_LEVELS)
     )
-    return np.where(thin & (pvalues > _PLAIN), np.nan, pvalues)

@@ -20,14 +20,14 @@ _BAND_RATE, _BAND_START = 0.72, 0.5
 _NOTABLE_GAIN = 5.0
 
 
-def table_test(block: Block, pairs: Pairs) -> tuple[Floats, Floats]:
-    """For two categories: the G test about its exact mean, and that mean over the degrees of freedom."""
+def table_pvalues(block: Block, pairs: Pairs) -> Floats:
+    """For two categories: the G test about its exact mean."""
     classes, rows = number_classes(block, block.categorical), block.n_rows
     sums, chance = (part[:, 0] for part in cross_tabulate(*block.sorted, classes, pairs, None)[:2])
     half = (classes.counts[pairs.x] - 1) * (classes.counts[pairs.y] - 1) / 2
-    filled = (chance + classes.entropy[pairs.x] + classes.entropy[pairs.y] - rows * math.log(rows)) / half
+    inflation = (chance + classes.entropy[pairs.x] + classes.entropy[pairs.y] - rows * math.log(rows)) / half
     # Cells of a few rows raise the variance as well as the mean.
-    return _tail((sums - chance) / (1.5 * filled - 0.5).clip(1, 1.2), half), filled
+    return _tail((sums - chance) / (1.5 * inflation - 0.5).clip(1, 1.2), half)
 
 
 def binned_pvalues(block: Block, columns: Columns, pairs: Pairs) -> Floats:
