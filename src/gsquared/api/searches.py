@@ -36,6 +36,8 @@ def drivers(
     types: Types | None = None,
     missing: Missing | None = None,
     keep_codes: bool = False,
+    layer: str | None = None,
+    min_nonzero: int | None = None,
     on: On = None,
     n_jobs: int | None = None,
     progress: Progress | bool = False,
@@ -65,7 +67,7 @@ def drivers(
         Covariates. The drivers explain what these leave.
     metadata, time, subject, independent_rows, nan_policy, columns, exclude, types, missing, keep_codes, on
         As in `screen`.
-    n_jobs, progress
+    layer, min_nonzero, n_jobs, progress
         As in `screen`.
 
     Returns
@@ -81,7 +83,7 @@ def drivers(
         raise ValueError("Give a target: a column's name, or its values.")
     options = DriverOptions(top, alpha, min_gain, max_values)
     rows = RowOptions(None, nan_policy, time, subject, independent_rows, None, given, on, keep_codes)
-    choice = ColumnOptions(columns, exclude, types, missing, keep_codes)
+    choice = ColumnOptions(columns, exclude, types, missing, keep_codes, layer, min_nonzero)
     dataset = load_dataset(Sources(table, target, metadata=metadata), rows, choice)
     with reporting(progress) as report:
         result = find_drivers(dataset, options, Runner(make_executor(n_jobs), report))
@@ -111,6 +113,8 @@ def network(
     types: Types | None = None,
     missing: Missing | None = None,
     keep_codes: bool = False,
+    layer: str | None = None,
+    min_nonzero: int | None = None,
     on: On = None,
     n_jobs: int | None = None,
     progress: Progress | bool = False,
@@ -136,7 +140,7 @@ def network(
         Covariates. They are taken out of every column, and are not in the network.
     metadata, time, subject, independent_rows, nan_policy, columns, exclude, types, missing, keep_codes, on
         As in `screen`.
-    n_jobs, progress
+    layer, min_nonzero, n_jobs, progress
         As in `screen`.
 
     Returns
@@ -153,7 +157,9 @@ def network(
     if output:
         check_output(output, LINK_SUFFIXES, *sources.files)
     rows = RowOptions(None, nan_policy, time, subject, independent_rows, None, given, on, keep_codes)
-    dataset = load_dataset(sources, rows, ColumnOptions(columns, exclude, types, missing, keep_codes))
+    dataset = load_dataset(
+        sources, rows, ColumnOptions(columns, exclude, types, missing, keep_codes, layer, min_nonzero)
+    )
     with reporting(progress) as report:
         result = find_network(dataset, options, Runner(make_executor(n_jobs), report))
     warn_of(dataset.notes + result.notes)

@@ -206,6 +206,10 @@ class Measure(ABC, Generic[Prepared]):
         """P-values from a null distribution that holds far into the tail. NaN asks for permutations."""
         return np.full(pairs.size, np.nan)
 
+    def tied_pvalues(self, block: Block, pairs: Pairs, statistic: Floats) -> Floats:
+        """For the pairs that `known_pvalues` leaves: those of another test, which needs no simulation."""
+        return np.full(pairs.size, np.nan)
+
     @property
     def light_ties(self) -> float:
         """The share of the rows that one value may hold, for a rank-based null to be as without ties."""
@@ -233,6 +237,17 @@ class Measure(ABC, Generic[Prepared]):
         return np.minimum(uncommon, np.minimum(lowest, highest))
 
     # What it costs.
+
+    def sifts(self, rows: int) -> bool:
+        """Whether `sift` can rule out pairs of so many rows for much less than it costs to score them."""
+        return False
+
+    def sift(self, block: Block, pairs: Pairs, level: float) -> Floats:
+        """A rough p-value for each pair whose own is all but sure to exceed `level`. NaN for the others.
+
+        It takes any pairs of a complete block, but rules out only those that `known_pvalues` serves.
+        """
+        raise NotImplementedError
 
     sorts: ClassVar[bool] = True  # it reads `Block.sorted`, so a screen should sort each column beforehand
 

@@ -20,8 +20,10 @@ from gsquared.screening.tiles import Tiling, most_variables
 _WIDTH = 16
 
 
-def plan_tiles(measure: Measure, dataset: Dataset, whole: Tile, *, tested: bool) -> Tiling:
-    tiling, block = Tiling.plan(whole, measure, dataset.block), dataset.block
+def plan_tiles(
+    measure: Measure, dataset: Dataset, whole: Tile, *, tested: bool, sifted: bool = False
+) -> Tiling:
+    tiling, block = Tiling.plan(whole, measure, dataset.block, sifted=sifted), dataset.block
     if not (fitting := variables_held(measure, dataset, tested=tested)):
         return tiling
     # Given covariates, a tile needs only its adjusted columns. Otherwise it copies the values too.

@@ -20,6 +20,7 @@ from gsquared.screening.refining import refine_pvalues
 from gsquared.screening.runner import Runner
 from gsquared.screening.scoring import Job
 from gsquared.screening.selection import TileFilter
+from gsquared.screening.sieve import with_sieve
 from gsquared.screening.store import Store
 from gsquared.screening.tile_results import TileResult, TileTask, score_tile
 from gsquared.screening.tiles import Tiling, regrouped
@@ -49,7 +50,10 @@ def scored_tiles(
     runner.presort(job, dataset)
     if job.testing:
         dataset.diagnosis  # noqa: B018  (made here, it travels to the workers with the dataset)
-    tiling = plan_tiles(job.measure, dataset, dataset.whole, tested=job.testing is not None)
+    keep = with_sieve(keep, job, dataset, runner)
+    tiling = plan_tiles(
+        job.measure, dataset, dataset.whole, tested=job.testing is not None, sifted=bool(keep.sieve_level)
+    )
     store, tiling = (
         open_checkpoint(checkpoint, job, dataset, keep, tiling) if checkpoint else (Store(), tiling)
     )
