@@ -3,11 +3,11 @@ import itertools
 import naive_g2
 import numpy as np
 import pytest
-from calibrate import false_positive_rates
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
 from scipy.stats import norm
+from tied_cases import null_rates
 
 import gsquared as gs
 from gsquared.measures.registry import get_measure
@@ -202,5 +202,5 @@ def test_more_columns_than_rows(rng):
 
 
 def test_mostly_zero_columns_get_no_pvalue_that_is_too_small(rng):
-    ratios = false_positive_rates(get_measure("adaptive"), 225, ("80% zeros",) * 2, rng, 4, 8000, seeds=20)
+    _, ratios = null_rates(("80% zeros",) * 2, 225, rng, [0.05, 1e-3, 1e-4], 100_000, get_measure("adaptive"))
     assert (ratios <= 1.2).all()

@@ -18,8 +18,9 @@ from gsquared.score_tests.covariates import Covariates
 from gsquared.score_tests.features import Features, features_of
 from gsquared.score_tests.layout import Layout
 from gsquared.score_tests.levels import level_effects
+from gsquared.score_tests.products import Adjusted
 from gsquared.score_tests.projection import Basis, orthonormaliser
-from gsquared.score_tests.terms import Adjusted, Terms, TestWeights, as_pvalue, curve_weights, log_evidence
+from gsquared.score_tests.terms import Terms, TestWeights, as_pvalue, curve_weights, log_evidence
 from gsquared.search.feature_table import (
     MOST_INDICATORS,
     VALUE,
@@ -109,7 +110,11 @@ def guarded(values: Singles, n_rows: int, series: bool) -> Adjusted:
         return Adjusted(values, np.empty((len(values), 0, values.shape[1], 0), np.float32))
     rows = np.arange(n_rows)
     within = Within(np.zeros(n_rows, np.int64), rows)
-    return Adjusted(values, np.array([within.guards(placed, Features(placed, rows)) for placed in values]))
+    (n_guards, length), live = within.guard_shape, np.arange(values.shape[1])
+    guards = aligned_zeros((len(values), n_guards, len(live), length), np.float32)
+    for own, placed in zip(guards, values, strict=True):
+        within.fill_guards(own, placed, Features(placed, rows), live)
+    return Adjusted(values, guards)
 
 
 def _adjusting_terms(model: Model, others: Sequence[int]) -> Ints:

@@ -141,7 +141,9 @@ def finer_terms(table: FeatureTable, column: int, residuals: Floats) -> list[Ter
         ladder, by_row = Curves(filled, features_of(filled)[:, 0], score[:, None].copy()), residuals.T.copy()
         stop = ladder.best_rung(by_row, slice(None), (by_row**2).sum(axis=0) + 1e-12, len(order), 0)[0]
         found.append(
-            other_terms(ladder.terms(0, min(stop, _MOST_WAVES), slice(None)).T.copy(), [column], _WAVE_CHARGE)
+            other_terms(
+                ladder.terms(0, min(stop, _MOST_WAVES), slice(None)).by_row().T.copy(), [column], _WAVE_CHARGE
+            )
         )
     return found
 
