@@ -3,6 +3,8 @@ from .api.ace import ACEFit as ACEFit
 from .api.ace import CDCFit as CDCFit
 from .api.ace import ace as ace
 from .api.ace import cdc as cdc
+from .api.digest import Summary as Summary
+from .api.digest import summary as summary
 from .api.features import corr_method as corr_method
 from .api.features import feature_scores as feature_scores
 from .api.g2 import G2Fit as G2Fit

@@ -1,6 +1,6 @@
 """Notes and errors as data, so that Python and the command line can each name their own options."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -50,6 +50,10 @@ class Note:
 
     def __str__(self) -> str:
         return worded(self.parts)
+
+
+def by_urgency(notes: Iterable[Note]) -> tuple[Note, ...]:
+    return tuple(sorted(dict.fromkeys(notes), key=lambda note: note.topic.value))
 
 
 class InputError(ValueError):

@@ -74,8 +74,8 @@ def test_one_test_as_text_and_as_json(run_cli, file):
 
 def test_a_terminal_leads_with_what_correlation_would_miss(run_cli, file, monkeypatch):
     monkeypatch.setenv("COLUMNS", "150")
-    first, second = run_cli("screen", file, terminal=True).out.split("The strongest pairs")
-    assert "A correlation matrix would miss" in first.splitlines()[1] and "U or hump" in first
+    first, second = run_cli("screen", file, terminal=True).out.split("Pair by pair")
+    assert "A correlation matrix would miss" in first and "U or hump" in first
     assert "none" in second and "none" not in first
 
 

@@ -271,7 +271,7 @@ def test_the_command_agrees_with_python_and_keeps_names_as_text(rng, run_cli, tm
     assert np.allclose(piped["total"], gs.drivers(table, "price")["total"])
     files = "-o", tmp_path / "out.json", "--plot", tmp_path / "out.svg"
     shown = run_cli("drivers", path, "--target", "price", "--top", 1, *files, terminal=True)
-    assert "Could stand in:\n  =area: rooms" in shown.out and "Drivers of 'price': 1" in shown.err
+    assert "In place of =area, you could use rooms." in shown.out and "Drivers of 'price': 1" in shown.err
     assert len(pl.read_json(tmp_path / "out.json")) == 1 and (tmp_path / "out.svg").exists()
     assert "would be overwritten" in run_cli("drivers", path, "--target", "price", "-o", path).err
     nothing = run_cli("drivers", path, "--target", "u", "--alpha", 0.001, "--plot", tmp_path / "none.png")

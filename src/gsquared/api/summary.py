@@ -3,6 +3,14 @@
 from gsquared.screening.driver import Totals
 from gsquared.screening.overview import Overview
 
+# The least statistic for each word. They are the squares of correlations of about 0.9, 0.7, 0.5 and 0.3.
+STRENGTHS = {"very strong": 0.8, "strong": 0.5, "moderate": 0.25, "weak": 0.1, "very weak": 0.0}
+
+
+def strength_word(statistic: float) -> str:
+    """For a statistic on the scale of G-squared."""
+    return next((word for word, least in STRENGTHS.items() if statistic >= least), "very weak")
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
@@ -22,7 +30,7 @@ def missed(overview: Overview) -> str | None:
         f"{counted(bent, 'pair')} where the trend turns or only the spread changes" * bool(bent),
         f"{counted(grouped, 'pair')} with a category" * bool(grouped),
     ]
-    weak = "" if overview.misses_much else " None of those is strong."
+    weak = "" if overview.misses_much else " Those are very weak, or in doubt."
     return f"A correlation matrix would miss or understate {', and '.join(filter(None, pairs))}.{weak}"
 
 

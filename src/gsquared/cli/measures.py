@@ -24,6 +24,6 @@ def measures() -> None:
         for measure in map(get_measure, measure_names())
     ]
     if sys.stdout.isatty():
-        print_rows(header, rows, wrapped=("name", "cost", "good for", "options"))
+        print_rows(header, rows, words=("name", "cost", "good for", "options"))
     else:
         print(pl.DataFrame(rows, schema=header, orient="row").write_csv(), end="")

@@ -11,14 +11,17 @@ import typer
 from gsquared.cli.file_options import FileOptions
 from gsquared.cli.option_groups import with_options
 from gsquared.cli.shared_options import Joining, RowFlags, Source, Testing, Workers
-from gsquared.cli.wording import as_flag
+from gsquared.cli.wording import as_command, as_flag
+from gsquared.messages import by_urgency
+from gsquared.tables.names import printable
 
 if TYPE_CHECKING:
+    from gsquared.api.findings import Findings
     from gsquared.screening.result import ScreenResult
     from gsquared.screening.runner import Runner
     from gsquared.screening.selection import Selection
 
-_SHOWN, _REPORTED = 20, 2000
+_REPORTED = 2000
 # A summary holds a twentieth of the pairs until their q-values are known.
 _MOST_SUMMARISED = 20_000_000
 
@@ -100,8 +103,11 @@ def screen(
     reading: FileOptions,
 ) -> None:
     """Find the related pairs of columns in a table, strongest first."""
+    from gsquared.api.digest import SHOWN_PAIRS
+    from gsquared.api.findings import findings_of
     from gsquared.api.loading import Sources, load_dataset
-    from gsquared.cli import overview, terminal
+    from gsquared.api.sections import Section, leading_sections, ranked_section
+    from gsquared.cli import terminal
     from gsquared.inference.corrections import FamilyOptions
     from gsquared.io.writing import SUFFIXES, check_folder, check_output
     from gsquared.screening.options import Destinations, ScreenOptions
@@ -121,7 +127,7 @@ def screen(
     selection = keeping.selection()
     with source.being_read():
         dataset = load_dataset(sources, rows.row_options(joining.on), reading.column_options())
-    terminal.note(*dataset.notes)
+    terminal.note(*by_urgency(dataset.notes))
     measures = testing.measures(dataset.block.has_sets, bool(rows.given))
     glance = sys.stdout.isatty() and not (keeping.top or output)
     chose = keeping.top or selection.shapes or selection.reorders
@@ -131,35 +137,62 @@ def screen(
         measures,
         testing.null_options() if pvalues else None,
         FamilyOptions(correction, alpha),
-        replace(selection, top=_REPORTED if keeping.report else _SHOWN) if glance else selection,
+        replace(selection, top=_REPORTED if keeping.report else SHOWN_PAIRS) if glance else selection,
         summarise=bool(keeping.report) or (summarised and dataset.whole.size <= _MOST_SUMMARISED),
     )
     destinations = Destinations(output, checkpoint)
     with workers.executor() as executor, shown_progress() as report:
         runner = Runner(executor, report)
         result = run_screen(dataset, options, runner, destinations)
+        findings = findings_of(result, runner) if summarised and result.overview else None
         if keeping.report:
             _write_report(keeping.report, result, runner, source)
-    frame, totals = result.frame, result.totals
-    terminal.note(
-        f"Rows: {dataset.block.n_rows:,}. Variables: {len(dataset.names):,}. "
-        + f"Pairs scored: {totals.scored:,} of {totals.pairs:,}."
-        + (f" Related at q <= {alpha:g}: {totals.discoveries:,}." if pvalues else "")
-    )
-    if pvalues:
-        terminal.note(result.rows_note or "The rows are taken to be independent.")
-    if summarised and result.overview:
-        overview.print_summary(result, result.overview)
+    frame = result.frame
+    _print_notes(result, findings)
+    if findings:
+        terminal.print_sections(Section(findings.headline), *leading_sections(findings, result))
     if frame is not None and sys.stdout.isatty():
-        overview.print_pairs(frame.head(_SHOWN) if output or glance else frame, selection.sort)
-        if glance and len(frame) >= _SHOWN and totals.pairs > _SHOWN:
-            terminal.note(f"These are the first {_SHOWN}. Use --top K for more, or -o FILE for all.")
+        shown = frame.head(SHOWN_PAIRS) if output or glance else frame
+        terminal.print_sections(ranked_section(result, shown, findings))
+        if glance and len(frame) >= SHOWN_PAIRS and result.totals.pairs > SHOWN_PAIRS:
+            terminal.note("Use --top K for more pairs, or -o FILE for all.")
     if keeping.report:
         terminal.note(f"Wrote {keeping.report}.")
     if output:
         terminal.note(f"Wrote {output}" + (", unranked because of its size." if frame is None else "."))
     elif frame is not None and not sys.stdout.isatty():
         terminal.pipe(frame)
+    if findings:
+        print(f"\n{_next_step(result, scope, keeping)}")
+
+
+def _print_notes(result: "ScreenResult", findings: "Findings | None") -> None:
+    """Those that were not known before the screen ran."""
+    from gsquared.cli import terminal
+
+    dataset, totals, tested = result.dataset, result.totals, result.options.testing is not None
+    terminal.note(
+        f"Rows: {dataset.n_rows:,}. Variables: {len(dataset.names):,}. "
+        + f"Pairs scored: {totals.scored:,} of {totals.pairs:,}."
+        + (f" Related at q <= {result.options.family.alpha:g}: {totals.discoveries:,}." if tested else "")
+    )
+    if tested:
+        terminal.note(result.rows_note or "The rows are taken to be independent.")
+    if findings:
+        terminal.note(*(note for note in findings.notes if note not in (*dataset.notes, result.rows_note)))
+
+
+def _next_step(result: "ScreenResult", scope: ScopeFlags, keeping: Keeping) -> str:
+    """The same command with one more option, so that the file is read in the same way."""
+    if not keeping.report:
+        purpose, flag = "see each pair's picture", "--report report.html"
+    elif not (scope.target or scope.against):
+        purpose, flag = "ask what drives one column", "--target COL"
+    elif result.dataset.design.covariates is None:
+        purpose, flag = "see what is left given other columns", "--given COL,COL"
+    else:
+        return f"Next, open {printable(str(keeping.report))} in a browser."
+    return f"Next, {purpose}:\n  {printable(as_command(sys.argv[1:]))} {flag}"
 
 
 def _write_report(path: Any, result: "ScreenResult", runner: "Runner", source: Source) -> None:

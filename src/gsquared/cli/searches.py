@@ -9,10 +9,9 @@ import typer
 from gsquared.cli.file_options import FileOptions
 from gsquared.cli.option_groups import with_options
 from gsquared.cli.shared_options import Joining, SearchRowFlags, Source
+from gsquared.messages import by_urgency
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from gsquared.dataset.dataset import Dataset
 
 _SHOWN = 20
@@ -59,6 +58,7 @@ def drivers(
     reading: FileOptions,
 ) -> None:
     """Choose a short list of columns that explain a target, none of them redundant."""
+    from gsquared.api.sections import drivers_section
     from gsquared.cli import terminal
     from gsquared.io.writing import SUFFIXES, write_table
     from gsquared.screening.progress import shown_progress
@@ -79,12 +79,16 @@ def drivers(
         if found
         else f"No column drives {name!r} beyond chance."
     )
-    terminal.note(*result.notes, f"Rows: {len(result.rows):,}. Other columns: {result.target:,}. {outcome}")
+    terminal.note(
+        *by_urgency(result.notes), f"Rows: {len(result.rows):,}. Other columns: {result.target:,}. {outcome}"
+    )
     if output:
         write_table(result.frame, output)
         terminal.note(f"Wrote {output}.")
     if sys.stdout.isatty():
-        _print_drivers(result.frame)
+        if found:
+            heading = f"What drives {name}: each column adds to those above it."
+            terminal.print_sections(drivers_section(heading, result.frame))
     elif not output:
         terminal.pipe(result.frame)
     if plot and found:
@@ -123,6 +127,7 @@ def network(
     reading: FileOptions,
 ) -> None:
     """Find the direct links: the related pairs of columns that no other columns explain away."""
+    from gsquared.api.sections import pairs_section
     from gsquared.cli import terminal
     from gsquared.io.graphs import LINK_SUFFIXES, write_links
     from gsquared.screening.progress import shown_progress
@@ -144,8 +149,8 @@ def network(
     if not sys.stdout.isatty() and not output:
         terminal.pipe(frame)
     elif sys.stdout.isatty() and len(frame):
-        shown = frame.head(top or _SHOWN).drop("pvalue", "given")
-        terminal.print_rows(shown.columns, shown.iter_rows(), wrapped=("x", "y", "classes"))
+        shown = frame.head(top or _SHOWN)
+        terminal.print_sections(pairs_section("Direct links, the strongest first:", shown))
         if len(shown) < len(frame):
             terminal.note(f"These are the first {_SHOWN}. Use --top K for more, or -o FILE for all.")
     if plot and len(frame):
@@ -180,26 +185,5 @@ def _loaded(
             check_output(path, suffixes, *sources.files)
     with source.being_read():
         dataset = load_dataset(sources, rows.row_options(joining.on), reading.column_options())
-    terminal.note(*dataset.notes)
+    terminal.note(*by_urgency(dataset.notes))
     return dataset
-
-
-def _print_drivers(frame: "pl.DataFrame") -> None:
-    """Lists of names would crowd the table, so they follow it."""
-    from gsquared.cli import terminal
-    from gsquared.tables.names import printable
-
-    if not len(frame):
-        return
-    shown = frame.drop("interacts_with", "stand_ins")
-    terminal.print_rows(shown.columns, shown.iter_rows(), wrapped=("column", "classes"))
-    for field, heading in (
-        ("interacts_with", "Each one's effect changes with:"),
-        ("stand_ins", "Could stand in:"),
-    ):
-        if lines := [
-            printable(f"  {name}: {others}")
-            for name, others in frame.select("column", field).iter_rows()
-            if others
-        ]:
-            print(f"\n{heading}", *lines, sep="\n")

@@ -113,7 +113,7 @@ def study(
         if sys.stdout.isatty():
             rows = ([_brief(cell) for cell in row] for row in summary.iter_rows())
             header = [name.replace("-", "-\n") for name in summary.columns]  # to fit many measures
-            terminal.print_rows(header, rows, wrapped=header)
+            terminal.print_rows(header, rows, words=header)
         else:
             print(csv_text(summary), end="", flush=True)
     terminal.note(

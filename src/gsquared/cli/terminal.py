@@ -1,53 +1,50 @@
 """What the terminal shows: notes and tables. Users' text is never read as markup."""
 
-import math
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table as Grid
-from rich.text import Text
+import typer
 
+from gsquared.api.text_tables import shown, text_table, wrapped
 from gsquared.cli.wording import as_flag
-from gsquared.messages import Note, worded
+from gsquared.messages import Note, Topic, worded
 from gsquared.tables.names import printable
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from gsquared.api.sections import Section
 
 _PIPED_AT_ONCE = 100_000
 
 
 def note(*notes: str | Note) -> None:
     for each in notes:
-        print(printable(each if isinstance(each, str) else worded(each.parts, as_flag)), file=sys.stderr)
+        text = printable(each if isinstance(each, str) else worded(each.parts, as_flag))
+        if isinstance(each, Note) and each.topic is Topic.DOUBT:
+            text = f"Check: {text}"
+        if sys.stderr.isatty():
+            # Only at spaces, so that an option can be copied.
+            text = textwrap.fill(
+                text, _width(), subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+            )
+        typer.secho(text, err=True, bold=text.startswith("Check: "))
 
 
-def shown(name: str, value: Any) -> str:
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return ""
-    if isinstance(value, float):
-        return (
-            f"{value:.2g}"
-            if name in ("pvalue", "plain_pvalue", "qvalue") or (0 < abs(value) < 1e-3 and name == "statistic")
-            else f"{value:.3f}"
-        )
-    return printable(", ".join(value) if isinstance(value, list) else str(value))
+def print_sections(*sections: "Section") -> None:
+    for section in sections:
+        print()
+        typer.secho("\n".join(wrapped(printable(section.heading), _width())), bold=True)
+        print("".join(f"{line}\n" for line in section.body(_width())), end="", flush=True)
 
 
-def print_rows(header: Sequence[str], rows: Iterable[Sequence[Any]], wrapped: Sequence[str]) -> None:
-    """Print a table. The columns named in `wrapped` hold text that may take several lines."""
-    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for name in header:
-        if name in wrapped:
-            grid.add_column(Text(name), overflow="fold")
-        else:
-            grid.add_column(Text(name), justify="right", no_wrap=True)
-    for row in rows:
-        grid.add_row(*(Text(shown(name, value)) for name, value in zip(header, row, strict=True)))
-    Console().print(grid)
+def print_rows(header: Sequence[str], rows: Iterable[Sequence[Any]], words: Sequence[str]) -> None:
+    """The columns named in `words` hold text that may take several lines."""
+    cells = [list(map(shown, header, row)) for row in rows]
+    print(*text_table(header, cells, words, _width()), sep="\n")
 
 
 def pipe(frame: "pl.DataFrame") -> None:
@@ -56,3 +53,7 @@ def pipe(frame: "pl.DataFrame") -> None:
     for first in range(0, max(len(frame), 1), _PIPED_AT_ONCE):
         sys.stdout.buffer.write(csv_text(frame.slice(first, _PIPED_AT_ONCE), header=not first).encode())
     sys.stdout.flush()
+
+
+def _width() -> int:
+    return shutil.get_terminal_size().columns

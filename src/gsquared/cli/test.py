@@ -32,6 +32,7 @@ def test(
     from dataclasses import replace
 
     from gsquared.api.pairs import tested_pair
+    from gsquared.api.text_tables import shown
     from gsquared.cli import terminal
     from gsquared.dataset.building import pair_dataset, table_notes
     from gsquared.io.writing import check_output
@@ -83,11 +84,7 @@ def test(
         plain = [{name: _defined(value) for name, value in facts.items()} for facts in results]
         print(json.dumps(plain if len(plain) > 1 else plain[0]))
         return
-    lines = {
-        name: [terminal.shown(name, facts.get(name)) for facts in results]
-        for each in results
-        for name in each
-    }
+    lines = {name: [shown(name, facts.get(name)) for facts in results] for each in results for name in each}
     notes = dict.fromkeys(filter(None, lines.pop("note")))
     for name, cells in lines.items():
         if any(cells):

@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from gsquared.messages import Option
 
@@ -26,6 +26,10 @@ def as_flag(option: Option) -> str:
         values = [_joined(option.value, ",")]
     # After a space, a value such as -200 would be taken for a flag.
     return " ".join(f"--{name}{'=' if text.startswith('-') else ' '}{_quoted(text)}" for text in values)
+
+
+def as_command(arguments: Sequence[str]) -> str:
+    return " ".join(["gsquared", *map(_quoted, arguments)])
 
 
 def _quoted(text: str) -> str:

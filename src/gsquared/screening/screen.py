@@ -64,7 +64,9 @@ class _Screen:
         job = Job(
             measure, PermutationBudget(whole.size, dataset.n_rows), options.testing, either_way=either_way
         )
-        overview = Overview(measure, whole, ranking.alpha) if options.summarise and options.testing else None
+        overview = (
+            Overview(measure, dataset, ranking.alpha) if options.summarise and options.testing else None
+        )
         keep = selection.tile_filter(ranking, whole, every_discovery=overview is not None)
         tiles = scored_tiles(job, dataset, keep, options.family, self.runner, self.destinations.checkpoint)
         with tiles as (kept, totals):
@@ -89,7 +91,7 @@ class _Screen:
         if overview or self.options.selection.shapes:
             part = self._explained(part)
         if overview:
-            overview.add(part)
+            overview.add(part, self.runner)
             part = part.take(keep.passes(part, part.qvalue))
         return of_shapes(part, self.options.selection.shapes)
 

@@ -14,6 +14,7 @@ from gsquared.dataset.overlap import complete_rows
 from gsquared.measures.block import Block, Pairs
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Floats, Ints
+from gsquared.score_tests.terms import SMALLEST_PVALUE
 from gsquared.screening.runner import Runner
 from gsquared.screening.scoring import Job, score_pairs
 from gsquared.screening.selection import TileFilter
@@ -22,7 +23,6 @@ FEWEST_PAIRS = 1_000_000
 _NARROWEST = 64  # variables on either side, which share the work of preparing each
 _SAMPLED, _AT_ONCE = 10_000, 500
 _LEAST_SIFTED = 0.4  # of the pairs, for the sieve to pay
-_SMALLEST = 1e-300
 
 
 def with_sieve(keep: TileFilter, job: Job, dataset: Dataset, runner: Runner) -> TileFilter:
@@ -43,9 +43,11 @@ def with_sieve(keep: TileFilter, job: Job, dataset: Dataset, runner: Runner) -> 
     if job.testing:
         # A q-value depends on no p-value larger than itself.
         cutoff = _cutoff(pvalues, max(keep.ranking.alpha, keep.max_qvalue or 0))
-        level = max(level, cutoff if keep.every_discovery else min(cutoff, max(level, _SMALLEST) * size))
+        level = max(
+            level, cutoff if keep.every_discovery else min(cutoff, max(level, SMALLEST_PVALUE) * size)
+        )
     # Rounded, it is the same on any processor, as a checkpoint needs.
-    level = 2.0 ** (math.ceil(4 * math.log2(max(level, _SMALLEST))) / 4)
+    level = 2.0 ** (math.ceil(4 * math.log2(max(level, SMALLEST_PVALUE))) / 4)
     pays = np.count_nonzero(known > 2 * math.sqrt(level)) >= _LEAST_SIFTED * _SAMPLED
     return replace(keep, sieve_level=level) if pays else keep
 

@@ -38,6 +38,7 @@ class NetworkResult:
     dataset: Dataset
     options: NetworkOptions
     variables: Ints  # that were searched
+    rows: Ints  # that were searched
     links: Links  # those that were asked for, in order
     sets: list[tuple[int, ...]]  # the columns that came closest to explaining a link away
     discoveries: int
@@ -106,4 +107,4 @@ def find_network(
     if determined := [dataset.names[variable] for variable in variables[search.determined]]:
         notes.append(Note(Topic.SKIPPED, f"Left out {listing(determined)}: determined by the covariates."))
     named_sets = [tuple(variables[list(each)].tolist()) for each in sets]
-    return NetworkResult(dataset, options, variables, links, named_sets, discoveries, tuple(notes))
+    return NetworkResult(dataset, options, variables, rows, links, named_sets, discoveries, tuple(notes))
