@@ -71,7 +71,7 @@ def test_a_column_that_the_target_only_reveals_is_marked(on_terminal, rng):
     month, grade = rng.integers(3, size=3000), rng.integers(8, size=3000)
     table = pl.DataFrame({"rate": grade + month / 100, "issued": np.array(["a", "b", "c"])[month]})
     out = on_terminal(table.with_columns(noise=rng.normal(size=3000)), "--target", "rate").out
-    explains, explained = re.search(r"issued .* (\S+) +(\S+) +\S+  1\n", out).groups()
+    explains, explained = re.search(r"issued \[1\] .* (\S+) +(\S+) +\S+\n", out).groups()
     assert float(explains) < 0.05 < 0.5 < float(explained) and "mostly the other way" in out
 
 

@@ -18,10 +18,10 @@ from gsquared.screening.result import ScreenResult
 from gsquared.tables.names import listing, printable
 
 _LEADING, _CLUSTERS = 8, 5
-_WORDS = "x", "y", "column", "shape", "strength", "x_columns", "y_columns", "note"
+_WORDS = "x", "y", "column", "shape", "x_columns", "y_columns"
 _HIDDEN = "mean_part", "spread_part", "pvalue_method", "plain_pvalue", "direction", "classes", "given"
 _HEADINGS = dict(zip(ONE_WAY, ("explains\ntarget", "target\nexplains"), strict=True))
-_PLACES = {"x": 0, "y": 0, "column": 0, "shape": 1, "lag": 1, "pvalue": 3, "qvalue": 3, "note": 4}
+_PLACES = {"x": 0, "y": 0, "column": 0, "shape": 1, "lag": 1, "pvalue": 3, "qvalue": 3}
 _BACKWARDS = "it runs mostly the other way: the target explains this column, which says little of the target"
 _LEGEND = (
     "The statistic is the share of one column that the other explains, from 0 to 1. The qvalue is the "
@@ -87,16 +87,15 @@ def pairs_section(
     heading: str, frame: pl.DataFrame, target: str | None = None, remarks: Sequence[str] = ()
 ) -> Section:
     records = [_pair_cells(row, target) for row in frame.iter_rows(named=True)]
-    marks: dict[str, str] = {}
-    for cells in filter(lambda cells: cells.get("note"), records):
-        cells["note"] = ",".join(
-            marks.setdefault(text, str(len(marks) + 1)) for text in cells["note"].split("\n")
-        )
+    marks: dict[str, int] = {}
+    for cells in records:
+        for text in cells.pop("note").splitlines():
+            cells["y" if target is None else "column"] += f" [{marks.setdefault(text, len(marks) + 1)}]"
     # The shape takes the p-value's room. The q-value is the one to read.
     hidden = {*_HIDDEN, "pvalue" if "shape" in frame.columns else ""}
     names = [name for name in (records[0] if records else ()) if name not in hidden]
     names = sorted((n for n in names if any(each[n] for each in records)), key=lambda n: _PLACES.get(n, 2))
-    footnotes = [f"Note {mark}: {text}." for text, mark in marks.items()]
+    footnotes = [f"[{mark}] {text}." for text, mark in marks.items()]
     rows = [[cells[name] for name in names] for cells in records]
     return Section(heading, [_HEADINGS.get(name, name) for name in names], rows, [*footnotes, *remarks])
 

@@ -67,9 +67,11 @@ class Overview:
         self.held = both.take(kept)
 
     def may_headline(self, scores: PairScores) -> Flags:
-        """Not pairs that rest on a few rows, or on the order of numbers that may be codes."""
-        doubted = np.setdiff1d(self.code_like, self._dataset.target or [])
-        return (scores.remarks & THIN == 0) & scores.pairs.without(doubted.tolist())
+        """Not pairs that rest on a few rows, on numbers that may be codes, or on whose a row is."""
+        diagnosis = self._dataset.diagnosis
+        subjects = np.flatnonzero(diagnosis.is_subject & diagnosis.structured)
+        left_out = {*self.code_like.tolist(), *subjects.tolist()} - {self._dataset.target}
+        return (scores.remarks & THIN == 0) & scores.pairs.without(left_out)
 
     def clusters(self) -> list[Ints]:
         """Variables that are joined by a chain of near-duplicates, the largest cluster first."""
