@@ -53,7 +53,7 @@ def on_terminal(run_cli, tmp_path, monkeypatch):
 
 def test_without_a_target_come_duplicates_links_and_what_correlation_misses(on_terminal, houses):
     shown = on_terminal(houses)
-    headings = "pairs are related", "Near-duplicates: 1 group", "Direct links", "would miss", "Pair by pair"
+    headings = "pairs are related", "Near-duplicates: 1 group", "direct links", "would miss", "Pair by pair"
     places = [shown.out.index(heading) for heading in headings]
     assert places == sorted(places) and max(map(len, shown.out.splitlines())) <= 80
     assert shown.out.endswith("  gsquared screen 'my table.csv' --report report.html\n")

@@ -14,14 +14,13 @@ from gsquared.screening.pair_scores import PairScores
 from gsquared.screening.result import ScreenResult
 from gsquared.screening.runner import Runner
 from gsquared.search.drivers import DriversResult, find_drivers
-from gsquared.search.network import NetworkResult, find_network
+from gsquared.search.network import GLANCED_ROWS, NetworkResult, find_network
 from gsquared.search.options import DriverOptions, NetworkOptions
 from gsquared.tables.names import listing
 
 _MISSED = 8
-# Past these, a network would take longer than the screen that it summarises.
-_MOST_LINKED, _MOST_LINKED_VALUES = 400, 300_000
-_SEARCHED_VALUES = 3_000_000
+# Past these, a network would hold up the summary by many seconds.
+_MOST_LINKED, _MOST_LINKED_VALUES = 400, 150_000
 
 
 @dataclass(frozen=True)
@@ -79,12 +78,13 @@ def _network(result: ScreenResult, runner: Runner) -> NetworkResult | None:
         return None
     variables = _one_of_each_cluster(overview, dataset.block.size)
     too_large = (
-        len(variables) > _MOST_LINKED or len(variables) * min(dataset.n_rows, 5000) > _MOST_LINKED_VALUES
+        len(variables) > _MOST_LINKED
+        or len(variables) * min(dataset.n_rows, GLANCED_ROWS) > _MOST_LINKED_VALUES
     )
     if result.totals.discoveries > 1 and len(variables) > 2 and not too_large:
         with suppress(ValueError):
-            options = NetworkOptions(result.options.family.alpha, max_values=_SEARCHED_VALUES)
-            return find_network(dataset, options, runner, variables)
+            options = NetworkOptions(result.options.family.alpha)
+            return find_network(dataset, options, runner, variables, glance=True)
     return None
 
 

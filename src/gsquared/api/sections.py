@@ -56,8 +56,7 @@ def leading_sections(findings: Findings, result: ScreenResult) -> list[Section]:
     if findings.duplicates and findings.target is None:
         sections.append(_duplicates_section(findings.duplicates))
     if findings.network and len(links := findings.network.frame):
-        strongest = f" The strongest {_LEADING}:" * (len(links) > _LEADING)
-        heading = f"Direct links, which no other columns explain away: {len(links):,}.{strongest}"
+        heading = "The strongest direct links, which no other columns explain away:"
         sections.append(pairs_section(heading, links.head(_LEADING)))
     if findings.missed_text and findings.target is None and result.overview and result.overview.misses_much:
         frame = result.frame_of(findings.missed).drop("r2", "nonlinearity", "pairwise", strict=False)

@@ -13,7 +13,7 @@ from gsquared.numerics.arrays import Flags, Floats, Ints
 from gsquared.numerics.lazy import lazy
 from gsquared.score_tests.adjusted import AdjustedColumn, AdjustedColumns
 from gsquared.score_tests.comparisons import Comparison
-from gsquared.score_tests.covariates import Covariates
+from gsquared.score_tests.covariates import MOST_TERMS, Covariates
 from gsquared.score_tests.features import (
     N_FEATURES,
     Features,
@@ -33,8 +33,8 @@ _DISCRETE_SHARE = 0.1  # of the rows, that one value holds
 class Adjuster:
     """It keeps the adjusted columns for later tiles, as many as there is room for."""
 
-    def __init__(self, dataset: Dataset, feature_set: FeatureSet) -> None:
-        self._dataset, self._feature_set = dataset, feature_set
+    def __init__(self, dataset: Dataset, feature_set: FeatureSet, most_terms: int = MOST_TERMS) -> None:
+        self._dataset, self._feature_set, self._most_terms = dataset, feature_set, most_terms
         self._n_features = N_FEATURES if feature_set == "curves" else 1
         # Against a target, a column is needed again only for its shape. That is not worth much memory.
         once = (
@@ -53,7 +53,7 @@ class Adjuster:
     @lazy
     def covariates(self) -> Covariates | None:
         block = self._dataset.design.covariate_block()
-        return None if block is None else Covariates(block, self._feature_set)
+        return None if block is None else Covariates(block, self._feature_set, self._most_terms)
 
     def columns(self, comparison: Comparison, pairs: Pairs) -> tuple[AdjustedColumns, Pairs]:
         """These pairs' columns, adjusted, and the pairs as they are numbered there."""

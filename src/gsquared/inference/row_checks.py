@@ -5,7 +5,6 @@ discovery. That matters: whitening relates independent columns in a table that i
 """
 
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -39,13 +38,15 @@ class Checked(NamedTuple):
 class RowCheck:
     """The checks of one dataset."""
 
-    def __init__(self, dataset: Dataset, feature_set: FeatureSet) -> None:
+    def __init__(self, dataset: Dataset, adjuster: Adjuster) -> None:
         self._block, self._design, self._diagnosis = dataset.block, dataset.design, dataset.diagnosis
-        self._adjuster = Adjuster.of(dataset, feature_set)
+        self._adjuster = adjuster
 
     @classmethod
     def of(cls, dataset: Dataset, feature_set: FeatureSet) -> "RowCheck":
-        return dataset.remembered(("row check", feature_set), partial(cls, dataset, feature_set))
+        return dataset.remembered(
+            ("row check", feature_set), lambda: cls(dataset, Adjuster.of(dataset, feature_set))
+        )
 
     def check(self, pairs: Pairs) -> Checked:
         checked, max_lag = Checked(np.zeros(pairs.size), np.zeros(pairs.size, np.int64)), self._design.max_lag

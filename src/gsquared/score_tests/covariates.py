@@ -28,7 +28,7 @@ _EXACT, _ROUNDED, _NOTHING_LEFT, _SUSPECT = 1e-8, 1e-5, 1e-3, 0.1
 _HEAVY_TAILS = 5  # kurtosis
 _SWEEPS = 3
 _ROWS_PER_TERM = 2
-_MOST_TERMS = 400
+MOST_TERMS = 400
 _MOST_IN_PRODUCTS, _MOST_MODIFIERS = 24, 6
 _ENOUGH, _PLENTY = 8, 25  # rows for each number, from which its value, and its curvature, are always terms
 
@@ -36,8 +36,8 @@ _ENOUGH, _PLENTY = 8, 25  # rows for each number, from which its value, and its 
 class Covariates:
     """Complete columns to adjust for. For a correlation the basis is linear, in the values or the ranks."""
 
-    def __init__(self, block: Block, feature_set: FeatureSet) -> None:
-        self._block, self._feature_set = block, feature_set
+    def __init__(self, block: Block, feature_set: FeatureSet, most_terms: int = MOST_TERMS) -> None:
+        self._block, self._feature_set, self._most_terms = block, feature_set, most_terms
         self._features = [column_features(*column, feature_set) for column in zip(*block.sorted, strict=True)]
         for number in np.flatnonzero(~block.categorical) if feature_set == "curves" else ():
             use_values_if_normal(self._features[number], block.values[number])
@@ -69,6 +69,7 @@ class Covariates:
         It carries most of the power, so it gets only the terms that it needs. The others then get more.
         """
         held: dict[Ladder, int] = dict.fromkeys([*self._curves, *self._products], 0)
+        most = min(len(first) / _ROWS_PER_TERM, self._most_terms)
         if jumps := [jump for curves in self._curves if (jump := curves.jump(residuals, rows)) is not None]:
             basis.fit_more(jumps, residuals)
 
@@ -76,9 +77,11 @@ class Covariates:
             before = basis.size
             # A curve of the column's own fitted value is a curve of a weighted sum of the covariates.
             if len(self._features) > 1 and np.ptp(fitted := (first - residuals[:, 0]).round(9)):
-                _climb({IndexCurves(fitted): 0}, basis, residuals, judged, slice(None))
+                _climb({IndexCurves(fitted): 0}, basis, residuals, judged, slice(None), most)
             for ladders in self._curves, self._products:
-                held.update(_climb({each: held[each] for each in ladders}, basis, residuals, judged, rows))
+                held.update(
+                    _climb({each: held[each] for each in ladders}, basis, residuals, judged, rows, most)
+                )
             return basis.size > before
 
         for _ in range(_SWEEPS):
@@ -175,7 +178,7 @@ class Covariates:
 
 
 def _climb(
-    held: dict[Ladder, int], basis: Basis, residuals: Floats, by: slice, rows: Ints | slice
+    held: dict[Ladder, int], basis: Basis, residuals: Floats, by: slice, rows: Ints | slice, most: float
 ) -> dict[Ladder, int]:
     """Add the rungs that the features `by` need, and update them and those after. Return the terms held."""
     if not held:
@@ -186,10 +189,7 @@ def _climb(
         max(len(judged) - basis.size, 1),
     )
     best = {each: each.best_rung(judged, rows, squares, freedom, held[each]) for each in held}
-    room, blocks = (
-        min(len(judged) / _ROWS_PER_TERM, _MOST_TERMS) - basis.n_terms,
-        [],
-    )
+    room, blocks = most - basis.n_terms, []
     for ladder in sorted(best, key=lambda each: -best[each][1]):
         if (stop := min(best[ladder][0], held[ladder] + int(min(room, freedom / 2)))) > held[ladder]:
             blocks.append(ladder.terms(held[ladder], stop, rows))

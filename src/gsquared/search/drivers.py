@@ -120,8 +120,8 @@ def _searched_rows(dataset: Dataset, n_columns: int, options: DriverOptions, not
     if len(rows) < dataset.n_rows:
         text = f"Left out the {dataset.n_rows - len(rows):,} rows in which {name!r} is missing."
         notes.append(Note(Topic.CHANGED, text))
-    most = options.max_values // (n_columns + n_covariates + _MODEL_COLUMNS)
+    most = max(options.max_values // (n_columns + n_covariates + _MODEL_COLUMNS), FEWEST_SAMPLED)
     sample = sampled_rows(dataset, rows, most, values)
     remark = ", in which the target's rare values have more than their share"
-    notes += sample_note(len(sample), len(rows), remark * (len(sample) > max(most, FEWEST_SAMPLED)))
+    notes += sample_note(len(sample), len(rows), remark * (len(sample) > most))
     return sample

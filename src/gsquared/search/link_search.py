@@ -48,13 +48,18 @@ class LinkSearch:
         }
         self._tester, self.neighbours = LinkTester(table, used), NeighbourSearch(table, self._usable, runner)
 
-    def run(self) -> tuple[Links, list[tuple[int, ...]]]:
-        """The candidates, and their sets. A p-value is the largest of those given each set."""
+    def run(self, weakest: float = 0) -> tuple[Links, list[tuple[int, ...]]]:
+        """The candidates, and their sets. A p-value is the largest of those given each set.
+
+        A link with a statistic under `weakest` gets a p-value of 1, which spares its slower checks.
+        """
         dataset, runner, plans = self._dataset, self._runner, self._plans()
         evidence = iter(self._evidence([test for plan in plans for test in plan]).tolist())
         found = [list(islice(evidence, len(plan))) for plan in plans]
         tests = [plan[own.index(min(own))] for plan, own in zip(plans, found, strict=True)]
         pvalues = as_pvalue(np.array([min(own) for own in found], np.float64), CAUTION)
+        statistic, shape, turned = self._described(tests, self._qvalues(pvalues) <= self._alpha)
+        pvalues[statistic < weakest] = 1
         checks = LinkChecks(dataset, self._table, self._tester, self._slow, self._alpha)
         checked = [
             at
@@ -63,8 +68,7 @@ class LinkSearch:
         ]
         tasks = [(tests[at] if tests[at].given else plans[at][-1], pvalues[at]) for at in checked]
         pvalues[checked] = list(as_stage("Checking links", checks.for_rows, tasks, runner))
-        statistic, shape, turned = self._described(tests, related := self._qvalues(pvalues) <= self._alpha)
-        weak = np.flatnonzero(related & (statistic < _WEAK)).tolist()
+        weak = np.flatnonzero((self._qvalues(pvalues) <= self._alpha) & (statistic < _WEAK)).tolist()
         weak = [at for at in weak if min(found[at]) < _MOSTLY_EXPLAINED * found[at][0]]
         confirmed = as_stage("Confirming links", checks.thorough, [tests[at] for at in weak], runner)
         pvalues[weak] = np.maximum(pvalues[weak], list(confirmed))

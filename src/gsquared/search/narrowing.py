@@ -38,7 +38,7 @@ def sample_note(n_sampled: int, n_rows: int, remark: str = "") -> list[Note]:
 
 def sampled_rows(dataset: Dataset, rows: Ints, most: int, target: Floats | None = None) -> Ints:
     """The same on every run. Series go in stretches, and a rare value of the target keeps its rows."""
-    if len(rows) <= (most := max(most, FEWEST_SAMPLED)):
+    if len(rows) <= most:
         return rows
     size, rng = _STRETCH if dataset.diagnosis.structured else 1, np.random.default_rng(0)
     kept = (rng.permutation(-(-len(rows) // size)) < most // size).repeat(size)[: len(rows)]

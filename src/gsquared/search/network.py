@@ -17,7 +17,7 @@ from gsquared.screening.explaining import named_classes
 from gsquared.screening.runner import Runner
 from gsquared.search.link_search import LinkSearch
 from gsquared.search.links import Links
-from gsquared.search.narrowing import check_rows, check_size, sample_note, sampled_rows
+from gsquared.search.narrowing import FEWEST_SAMPLED, check_rows, check_size, sample_note, sampled_rows
 from gsquared.search.options import NetworkOptions
 from gsquared.search.row_evidence import (
     part_of,
@@ -29,6 +29,7 @@ from gsquared.tables.names import listing
 
 _FEWEST_COLUMNS = 600  # a test's rows cost as much in a narrow table as in one this wide
 _BYTES_PER_PAIR = 200
+GLANCED_ROWS, WEAKEST_GLANCED = 2000, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +74,17 @@ class NetworkResult:
 
 @on_one_blas_thread
 def find_network(
-    dataset: Dataset, options: NetworkOptions, runner: Runner, variables: Ints | None = None
+    dataset: Dataset,
+    options: NetworkOptions,
+    runner: Runner,
+    variables: Ints | None = None,
+    *,
+    glance: bool = False,
 ) -> NetworkResult:
-    """The time grows with the square of the columns. To bound it, give the `variables` to search among."""
+    """The time grows with the square of the columns. To bound it, give the `variables` to search among.
+
+    A `glance` is several times quicker. It takes fewer rows, and passes over the weakest links.
+    """
     if dataset.whole.xs != dataset.whole.ys or dataset.block.has_sets:
         raise ValueError("A network takes the single columns of one table.")
     notes = rows_notes(dataset)
@@ -85,9 +94,8 @@ def find_network(
     if len(variables) < 2:
         raise ValueError("A network needs two columns.")
     check_rows(dataset, dataset.n_rows)
-    rows = sampled_rows(
-        dataset, np.arange(dataset.n_rows), options.max_values // max(len(variables), _FEWEST_COLUMNS)
-    )
+    most = max(options.max_values // max(len(variables), _FEWEST_COLUMNS), FEWEST_SAMPLED)
+    rows = sampled_rows(dataset, np.arange(dataset.n_rows), GLANCED_ROWS if glance else most)
     notes += sample_note(len(rows), dataset.n_rows)
     check_size(len(rows), len(variables))
     level = options.alpha if options.max_qvalue is None else options.max_qvalue
@@ -98,7 +106,7 @@ def find_network(
         )
     whole = len(variables) == dataset.block.size and len(rows) == dataset.n_rows
     search = LinkSearch(dataset if whole else part_of(dataset, variables, rows), options.alpha, runner)
-    links, sets = search.run()
+    links, sets = search.run(WEAKEST_GLANCED * glance)
     discoveries = int(np.count_nonzero(links.qvalue <= options.alpha))
     links = links.with_every_other_pair(len(variables)) if every_pair else links
     links = links.take((links.qvalue <= level) & (links.statistic >= (options.min_statistic or 0)))

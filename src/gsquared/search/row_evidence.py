@@ -7,6 +7,7 @@ import numpy as np
 
 from gsquared.dataset.dataset import Dataset
 from gsquared.dataset.diagnosis import Structure
+from gsquared.inference.adjusting import Adjuster
 from gsquared.inference.row_checks import RowCheck
 from gsquared.measures.block import Pairs
 from gsquared.messages import Note, Option, Topic
@@ -15,6 +16,8 @@ from gsquared.search.feature_table import completed, sources_of
 from gsquared.tables.names import listing
 from gsquared.tables.table import Column, Kind
 
+# A search's own test allows for the other columns. Its check needs no finer basis, at many times the cost.
+_MOST_TERMS = 80
 _SLOW = 0.85  # an autocorrelation
 _LONG = 1500  # rows, from which there are frequencies enough, and the check given covariates is slow
 
@@ -105,4 +108,8 @@ def residual_row_pvalues(dataset: Dataset, xs: Ints, y: int, residual: Floats) -
 
 def _against_last(dataset: Dataset) -> Floats:
     last = dataset.block.size - 1
-    return RowCheck(dataset, "curves").check(Pairs(np.arange(last), np.full(last, last))).pvalue
+    return (
+        RowCheck(dataset, Adjuster(dataset, "curves", _MOST_TERMS))
+        .check(Pairs(np.arange(last), np.full(last, last)))
+        .pvalue
+    )
