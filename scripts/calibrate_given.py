@@ -51,6 +51,10 @@ def given_real(screens=10):
         (("ISLR", "Wage"), "wage", ["age", "education", "jobclass"]),
         (("ISLR", "Auto"), "mpg", ["weight", "horsepower", "displacement", "year"]),
         (("ISLR", "College"), "Outstate", ["Private", "Expend", "Apps"]),
+        (("ISLR", "Carseats"), "Sales", ["Price", "ShelveLoc", "Age"]),
+        (("AER", "CPS1985"), "wage", ["education", "experience", "occupation"]),
+        (("modeldata", "concrete"), "compressive_strength", ["cement", "water", "age"]),
+        (("modeldata", "ames"), "Sale_Price", ["Gr_Liv_Area", "Year_Built", "Neighborhood"]),
     ):
         table = data(*source).sample(frac=1, random_state=0).reset_index(drop=True)
         numbers = table[names].apply(lambda column: column.astype("category").cat.codes)

@@ -14,6 +14,7 @@ from structured_cases import autoregression, walk
 
 import gsquared as gs
 from gsquared.measures.block import THE_PAIR
+from gsquared.score_tests.cells import Cells, clumping
 from gsquared.score_tests.ladders import Curves, IndexCurves
 from gsquared.score_tests.projection import Basis
 from gsquared.score_tests.shares import shares
@@ -60,6 +61,32 @@ def test_the_best_rung_has_the_largest_gain_less_its_charge(rng, size):
     best = min(gains.argmax() + (gains.max() > 40), len(gains) - 1)
     expected = (ladder.rungs[best], gains.max()) if gains.max() > 0 else (0, 0)
     assert ladder.best_rung(column, slice(None), squares, 298, 0) == pytest.approx(expected, abs=0.05)
+
+
+@drawn(rng=seeds)
+def test_cells_are_small_and_hold_neighbours_of_one_category(rng):
+    n = rng.integers(200, 900)
+    scores = np.array([*rng.normal(size=(2, n)), rng.integers(3, size=n)])
+    cell = Cells(scores, np.array([False, False, True])).coarse
+    members = [scores[:, cell == each] for each in range(cell.max() + 1)]
+    assert all(4 <= each.shape[1] <= 20 and not np.ptp(each[2]) for each in members)
+    assert np.mean([each[:2].var(axis=1).mean() for each in members]) < 0.25
+
+
+@drawn(rng=seeds)
+def test_clumping_is_the_standardised_sum_over_pairs_in_a_cell(rng):
+    residuals, cell = rng.normal(size=60), rng.permutation(60) // 5
+    products = np.outer(residuals, residuals) * ((cell[:, None] == cell) - np.eye(60)) / 5
+    assert clumping(residuals, cell, 0) == pytest.approx(products.sum() / (2 * (products**2).sum()) ** 0.5)
+
+
+def test_a_rough_function_that_both_columns_share_is_no_relationship(rng):
+    z = np.array([rng.integers(40, size=2000), rng.integers(12, size=2000)], float)
+    rough = 0.35 * rng.normal(size=(40, 12))[z[0].astype(int), z[1].astype(int)]
+    columns = rough + rng.normal(size=(20, 2000))
+    columns[1] += 0.25 * (columns[0] - rough)
+    found = gs.screen(columns.T, given=z.T)
+    assert (found["qvalue"] <= 0.05).sum() == 1 and (found["pvalue"] <= 0.05).mean() < 0.1
 
 
 @pytest.mark.parametrize("n", [1000, 30_000])

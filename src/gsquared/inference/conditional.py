@@ -19,6 +19,9 @@ from gsquared.score_tests.terms import as_pvalue
 
 _CAUTION = 1.15  # a mean of 1 / p is nearly a p-value, and this covers the rest
 _LEAST_FREEDOM = 4
+_CLUMPED, _VERY_CLUMPED = 2.0, 5.0  # the sum of two columns' standard errors
+_WORTH_CHECKING = 1.0  # log evidence
+_MOST_COPIED = 100_000_000  # bytes
 
 
 class Conditioned(NamedTuple):
@@ -46,6 +49,7 @@ class ConditionalTest:
             self._adjuster.covariates.modifiers,
             feature_set == "curves",
             dataset.design.max_lag,
+            None if dataset.design.max_lag else self._adjuster.covariates.cells,
         )
 
     @classmethod
@@ -65,6 +69,7 @@ class ConditionalTest:
         evidence = np.zeros(crossed.size)
         if tested and summed:
             evidence = summed.log_evidence[np.arange(crossed.size), lags + self._design.max_lag]
+            self._check_within_cells(columns, local, evidence)
         self._add_many_levels(columns, crossed, local, lags, freedom, mean, evidence)
         fit, determined = (
             PartialFit(ways[0].correlation, mean, spread),
@@ -110,6 +115,26 @@ class ConditionalTest:
             explained -= np.einsum("ji,j->i", adjusted, slopes[place, : len(adjusted)])
             found[place, raw.rows] = np.where(y != 0, (y + explained) / columns[own_y].mixing[0, 0], np.nan)
         return found
+
+    def _check_within_cells(self, columns: AdjustedColumns, pairs: Pairs, evidence: Floats) -> None:
+        """Where the basis seems to have missed something of both columns, keep the weaker evidence."""
+        if (cells := self.comparison.cells) is None:
+            return
+        clumping = (columns.clumping[pairs.x] + columns.clumping[pairs.y]) * (evidence > _WORTH_CHECKING)
+        if len(doubted := np.flatnonzero((clumping > _CLUMPED) & (clumping <= _VERY_CLUMPED))):
+            self._check(columns, pairs, doubted, cells.coarse, evidence)
+        if len(doubted := np.flatnonzero(clumping > _VERY_CLUMPED)):
+            self._check(columns, pairs, doubted, cells.fine, evidence)
+
+    def _check(
+        self, columns: AdjustedColumns, pairs: Pairs, doubted: Ints, cells: Ints, evidence: Floats
+    ) -> None:
+        copied = sum(columns[each].values.nbytes for each in pairs.take(doubted).renumbered()[0].tolist())
+        for part in np.array_split(doubted, min(copied // _MOST_COPIED + 1, len(doubted))):
+            used, local = pairs.take(part).renumbered()
+            within = [columns[each].within(cells, self.comparison.layout.position) for each in used.tolist()]
+            found = AdjustedColumns(within, self.comparison, columns.terms).evidence(local).log_evidence[:, 0]
+            evidence[part] = np.minimum(evidence[part], np.nan_to_num(found).clip(_WORTH_CHECKING))
 
     def _both_ways(
         self, columns: AdjustedColumns, pairs: Pairs, local: Pairs, lags: Rows, summed: Evidence | None

@@ -8,6 +8,7 @@ import numpy as np
 from gsquared.measures.block import Pairs
 from gsquared.numerics.arrays import Flags, Floats, Ints, Singles
 from gsquared.numerics.bits import shared_counts
+from gsquared.numerics.groups import remove_group_means
 from gsquared.numerics.interrupt import stop_if_asked
 from gsquared.numerics.simd import aligned_zeros
 from gsquared.score_tests.comparisons import Comparison
@@ -29,6 +30,7 @@ class AdjustedColumn(NamedTuple):
     share_used: float  # of its degrees of freedom
     determined: bool
     discrete: bool
+    clumping: float
     mixing: Floats
 
     @classmethod
@@ -53,8 +55,19 @@ class AdjustedColumn(NamedTuple):
             column.used / len(column.rows) if usable else 1.0,
             column.determined,
             column.discrete,
+            column.clumping,
             np.zeros((N_FEATURES, N_FEATURES)) if column.mixing is None else column.mixing,
         )
+
+    def within(self, cells: Ints, position: Ints) -> "AdjustedColumn":
+        """Less the mean of each cell. `position` is each row's place in the layout."""
+        present = np.unpackbits(self.present.view(np.uint8), count=len(cells), bitorder="little")
+        places, cells = position[present != 0], cells[present != 0]
+        by_row = np.ascontiguousarray(self.values[:, places].T, np.float64)
+        kept = 1 - remove_group_means(by_row, cells) / len(cells)
+        values = aligned_zeros(self.values.shape, np.float32)
+        values[:, places] = (by_row / np.sqrt(np.maximum((by_row * by_row).mean(axis=0), 1e-6))).T
+        return self._replace(values=values, share_used=max(self.share_used, 1 - kept))
 
     @property
     def nbytes(self) -> int:
@@ -85,7 +98,9 @@ class AdjustedColumns:
     def __init__(self, columns: Sequence[AdjustedColumn], comparison: Comparison, terms: Terms) -> None:
         self._columns, self._comparison, self.terms = columns, comparison, terms
         values, guards, *others, _ = zip(*columns, strict=True)
-        live, self._present, self._share_used, self.determined, self.discrete = map(np.array, others)
+        live, self._present, self._share_used, self.determined, self.discrete, self.clumping = map(
+            np.array, others
+        )
         self.adjusted = Adjusted(values, guards, live)
 
     def __getitem__(self, place: int) -> AdjustedColumn:

@@ -8,6 +8,7 @@ from gsquared.numerics.arrays import Flags, Floats, Ints, Singles
 from gsquared.numerics.blas import one_blas_thread
 from gsquared.numerics.groups import edges_of
 from gsquared.numerics.lazy import lazy
+from gsquared.score_tests.cells import Cells, clumping
 from gsquared.score_tests.comparisons import Comparison
 from gsquared.score_tests.features import N_FEATURES, Features, features_of, orthonormalise
 from gsquared.score_tests.layout import Layout
@@ -26,6 +27,7 @@ class Given(Comparison):
     modifiers: Floats  # (rows, modifiers): the covariates with which an effect may change
     curves: bool
     max_lag: int = 0
+    cells: Cells | None = None
     serial = False
 
     @lazy
@@ -67,7 +69,10 @@ class Given(Comparison):
             modifiers = self.modifiers.T.take(column.rows, axis=1)
             adjusted[N_FEATURES + 1 :] = adjusted[0] * modifiers
             variances[N_FEATURES + 1 :] = variances[0] * modifiers**2
-        return column._replace(values=adjusted.T, variances=variances.T, mixing=mixing)
+        clumped = (
+            0.0 if self.cells is None else clumping(adjusted[0], self.cells.coarse[column.rows], column.used)
+        )
+        return column._replace(values=adjusted.T, variances=variances.T, mixing=mixing, clumping=clumped)
 
     @property
     def guard_shape(self) -> tuple[int, int]:

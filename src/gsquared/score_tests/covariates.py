@@ -11,6 +11,7 @@ from gsquared.numerics.blas import one_blas_thread
 from gsquared.numerics.groups import codes_of
 from gsquared.numerics.lazy import lazy
 from gsquared.score_tests.binned import for_ladders
+from gsquared.score_tests.cells import Cells
 from gsquared.score_tests.features import (
     Features,
     column_features,
@@ -128,6 +129,15 @@ class Covariates:
             if (categorical or not k) and features[:, k].any()
         ]
         return np.array(chosen[:_MOST_MODIFIERS]).reshape(-1, self._block.n_rows).T
+
+    @lazy
+    def cells(self) -> Cells | None:
+        """None where the basis needs no such help."""
+        block = self._block
+        if self._feature_set != "curves" or block.size < 2:
+            return None
+        scores = np.array([features[:, 0] for features in self._features])
+        return Cells(np.where(block.categorical[:, None], block.values, scores), block.categorical)
 
     @lazy
     def _whole_base(self) -> Basis:

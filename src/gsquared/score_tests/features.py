@@ -34,6 +34,7 @@ class Features(NamedTuple):
     discrete: bool = False
     variances: Floats | None = None  # of the values, as the covariates predict them
     mixing: Floats | None = None  # the matrix that made the residuals orthonormal
+    clumping: float = 0  # of the first residual, in the covariates' cells
 
 
 def block_features(block: Block, column: int, feature_set: FeatureSet) -> Features:
