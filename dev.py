@@ -3,6 +3,7 @@
 python3 dev.py example      screen the built-in table
 python3 dev.py test [...]   run the tests; further arguments go to pytest
 python3 dev.py lint         run ruff and mypy
+python3 dev.py docs         build the manual as site/index.html; any warning is an error
 """
 
 import os
@@ -20,6 +21,7 @@ TASKS = {
     "example": ("", [["gsquared", "screen", "--example"]]),
     "test": ("[test]", [["pytest", "-q", "-n", "auto", "--maxprocesses", "4"]]),
     "lint": ("[lint,test]", [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]]),
+    "docs": ("[docs]", [["sphinx", "--quiet", "--fail-on-warning", "--fresh-env", "docs", "site"]]),
 }
 
 

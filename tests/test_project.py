@@ -1,10 +1,8 @@
-"""The project as a whole: its layers, its manual and its packaging."""
+"""The project as a whole: its layers and its packaging."""
 
 import ast
 import os
 import re
-import shlex
-import shutil
 import subprocess
 import sys
 import venv
@@ -12,18 +10,9 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
-import typer
-
-import gsquared as gs
-from gsquared.cli.main import app
-from gsquared.data import EXAMPLE_PATH
-from gsquared.measures import registry
 
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "src" / "gsquared"
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# The examples of each released manual, which must keep running as they are.
-RELEASED_EXAMPLES = sorted((ROOT / "tests" / "reference").glob("manual-*/*.txt"))
 LAYERS = [
     "cli",
     "studies",
@@ -71,39 +60,6 @@ def test_no_modules_import_each_other_in_a_circle():
     imports = imports_by_module()
     assert "screening.screen" in imports["api.screens"]
     assert set(TopologicalSorter(imports).static_order()) == imports.keys()
-
-
-def test_every_public_name_measure_and_option_is_documented():
-    reference = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
-    public = {name: getattr(gs, name) for name in gs.__all__}
-    assert [name for name, value in public.items() if not value.__doc__] == []
-    options = [
-        option.opts[-1]
-        for command in typer.main.get_command(app).commands.values()
-        for option in command.params
-        if option.opts[-1].startswith("-")
-    ]
-    assert [name for name in [*public, *options] if not re.search(rf"[` ]{name}\b", reference)] == []
-    choosing = (ROOT / "docs" / "choosing.md").read_text(encoding="utf-8")
-    assert [name for name in gs.measure_names() if f"`{name}`" not in choosing] == []
-
-
-@pytest.mark.parametrize("page", PAGES + RELEASED_EXAMPLES, ids=lambda page: page.name)
-@pytest.mark.filterwarnings("ignore::gsquared.TableWarning")
-def test_examples_run_and_links_resolve(page, tmp_path, monkeypatch, run_cli):
-    """Blocks marked `python`, and gsquared commands in blocks marked `console`, run in order."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(registry, "_MEASURES", dict(registry._MEASURES))
-    shutil.copy(EXAMPLE_PATH, "weather.csv")
-    text, names = page.read_text(encoding="utf-8"), {"__name__": __name__}
-    for language, block in re.findall(r"^```(python|console)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
-        if language == "python":
-            exec(block, names)
-        for command in re.findall(r"^\$ gsquared (.*)", block, re.MULTILINE):
-            result = run_cli(*shlex.split(command))
-            assert result.status == 0, result.err
-    links = re.findall(r"\]\((?!http)([^)#]+)", text)
-    assert [link for link in links if not (page.parent / link).exists()] == []
 
 
 @pytest.mark.slow

@@ -102,6 +102,19 @@ def ace(
     -------
     ACEFit
         All NaN if either side is constant.
+
+    References
+    ----------
+    Breiman and Friedman (1985). Estimating optimal transformations for multiple regression and correlation.
+    *Journal of the American Statistical Association* 80, 580-598.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> x, y = gs.simulate("quadratic", 500, strength=0.8)
+    >>> fit = gs.ace(x, y)
+    >>> round(fit.r2, 2), fit.transforms.y.shape
+    (0.86, (500,))
     """
     measure, observed = ACE(), complete_pair(X, y, nan_policy, True, on, keep_codes)
     block = observed.block
@@ -146,6 +159,18 @@ def cdc(
     ------
     ValueError
         If a set's distribution function has collapsed, as it does with many columns.
+
+    References
+    ----------
+    Jiang and Ding. Dependence measure for non-additive model.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> weather = gs.example()
+    >>> fit = gs.cdc(weather["temp_max", "temp_min"], weather["precipitation", "wind"])
+    >>> round(fit.statistic, 2)
+    0.13
     """
     measure, observed = CDC(cdf=cdf, compare=compare), complete_pair(X, Y, nan_policy, True, on, keep_codes)
     rows = observed.block.n_rows

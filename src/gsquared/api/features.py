@@ -77,6 +77,15 @@ def feature_scores(
     scores, pvalues : arrays with one entry for each feature
         Higher scores mean more dependence, so correlations lose their sign. A constant feature, or one
         with too few complete or non-zero rows, gets NaN and 1, and is selected last.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> from sklearn.feature_selection import SelectKBest
+    >>> weather = gs.example()
+    >>> X, y = weather.drop("date", "temp_max"), weather["temp_max"]
+    >>> SelectKBest(gs.feature_scores, k=1).fit(X, y).get_feature_names_out().tolist()
+    ['temp_min']
     """
     if y is None:
         raise ValueError("feature_scores requires y to be passed, but the target y is None.")
@@ -134,6 +143,14 @@ def corr_method(measure: MeasureLike = "g2", **options: Any) -> Callable[[Any, A
     callable
         It gives NaN where columns share too few rows. pandas mirrors its matrix, so an asymmetric measure
         gives the stronger of its two directions.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> frame = gs.example().to_pandas()
+    >>> found = frame["temp_max"].corr(frame["temp_min"], method=gs.corr_method("g2"))
+    >>> round(float(found), 2)
+    0.78
     """
     return partial(_either_way, get_measure(measure, **options))
 

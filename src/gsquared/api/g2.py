@@ -170,6 +170,19 @@ def g2(
     -------
     G2Fit
         Its statistics are NaN if either variable is constant.
+
+    References
+    ----------
+    Wang, Jiang and Liu (2017). Generalized R-squared for detecting dependence. *Biometrika* 104, 129-139.
+    https://doi.org/10.1093/biomet/asw071
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> weather = gs.example()
+    >>> fit = gs.g2(weather["date"], weather["temp_max"])
+    >>> round(fit.statistic, 2), round(fit.r2, 2)
+    (0.77, 0.02)
     """
     options: dict[str, Any] = {
         "margins": margins,

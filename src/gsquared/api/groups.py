@@ -11,6 +11,14 @@ def read_groups(path: str | os.PathLike[str]) -> dict[str, list[str]]:
 
     A .gmt file has a line for each group: its name, a description and its members, divided by tabs.
     Any other file is a table with a header and two columns: the group, then one of its members.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> from pathlib import Path
+    >>> _ = Path("groups.csv").write_text("group,member\\nheat,temp_max\\nheat,temp_min\\nair,wind\\n")
+    >>> gs.read_groups("groups.csv")
+    {'heat': ['temp_max', 'temp_min'], 'air': ['wind']}
     """
     from gsquared.io.loading import Reading, read_cells
 

@@ -132,6 +132,15 @@ def score(
     -------
     float
         NaN if either variable is constant.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> x, y = gs.simulate("quadratic", 500, strength=0.8)
+    >>> round(gs.score(x, y), 2)
+    0.77
+    >>> round(gs.score(x, y, "spearman"), 2)
+    -0.12
     """
     chosen = get_measure(measure, **options)
     if given is not None:
@@ -223,6 +232,23 @@ def independence_test(
     -------
     IndependenceResult
         A constant variable gives a NaN statistic and a p-value of 1.
+
+    References
+    ----------
+    Besag and Clifford (1991). Sequential Monte Carlo p-values. *Biometrika* 78, 301-304.
+
+    Shah and Peters (2020). The hardness of conditional independence testing and the generalised covariance
+    measure. *Annals of Statistics* 48, 1514-1538.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> weather = gs.example()
+    >>> result = gs.independence_test(weather["precipitation"], weather["wind"], time=weather["date"])
+    >>> round(result.statistic, 2), result.pvalue < 0.001
+    (0.15, True)
+    >>> result.rows
+    "a series in order of 'date'"
     """
     pair = pair_dataset(
         x, y, RowOptions(strata, nan_policy, time, subject, independent_rows, lags, given, on, keep_codes)

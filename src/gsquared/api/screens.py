@@ -149,6 +149,27 @@ def screen(
     frame
         pandas for pandas or AnnData input, and Polars otherwise. Discoveries (q <= alpha) come first,
         strongest first. Pairs that could not be scored come last, with the reason in `note`.
+
+    References
+    ----------
+    Wang, Jiang and Liu (2017). Generalized R-squared for detecting dependence. *Biometrika* 104, 129-139.
+    https://doi.org/10.1093/biomet/asw071
+
+    Benjamini and Hochberg (1995). Controlling the false discovery rate. *Journal of the Royal Statistical
+    Society B* 57, 289-300.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> weather = gs.example()
+    >>> pairs = gs.screen(weather, sort="nonlinearity")
+    >>> pairs.select("x", "y", "shape").head(2).rows()
+    [('date', 'temp_max', 'oscillating'), ('date', 'temp_min', 'oscillating')]
+
+    What is related to the wind, among days that were equally warm:
+
+    >>> gs.screen(weather, "wind", given="temp_max", top=1).select("x", "shape").rows()
+    [('precipitation', 'increasing')]
     """
     sources = Sources(table, target, against, groups, metadata, missingness)
     folder = None if checkpoint is None else check_folder(checkpoint, "checkpoint")
@@ -205,6 +226,15 @@ def matrix(
     frame
         pandas for pandas or AnnData input, and Polars otherwise, with the rows in the order of the
         named columns. The row is x and the column is y. A pair that could not be scored is NaN.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> table = gs.example().select("temp_max", "temp_min", "wind")
+    >>> gs.matrix(table).to_numpy().round(2)
+    array([[1.  , 0.78, 0.1 ],
+           [0.78, 1.  , 0.07],
+           [0.1 , 0.07, 1.  ]])
     """
     chosen = get_measure(measure, **options)
     _check_lazy(table)

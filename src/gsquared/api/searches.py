@@ -78,6 +78,13 @@ def drivers(
         rows. `alone` is its G-squared with the target. `pvalue` and `shape` are given all the other drivers.
         `interacts_with` names the columns that change its effect, and `stand_ins` those that could take its
         place. `classes` appears if a direction refers to a class.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> found = gs.drivers(gs.example(), "temp_max", top=2)
+    >>> found.select("column", "shape").rows()
+    [('temp_min', 'increasing'), ('precipitation', 'decreasing')]
     """
     if target is None:
         raise ValueError("Give a target: a column's name, or its values.")
@@ -149,6 +156,17 @@ def network(
         pandas for pandas input, and Polars otherwise, with the strongest link first. `statistic`, `pvalue`
         and `shape` are those of `x` and `y` `given` the columns that came closest to explaining the link
         away. `classes` appears if a direction refers to a class.
+
+    Examples
+    --------
+    Here a moves b and b moves c, so a is related to c but not linked to it:
+
+    >>> import gsquared as gs
+    >>> import numpy as np
+    >>> a, b, c = np.random.default_rng(0).normal(size=(3, 500)).cumsum(axis=0)
+    >>> links = gs.network({"a": a, "b": b, "c": c})
+    >>> sorted(sorted(link) for link in links.select("x", "y").rows())
+    [['a', 'b'], ['b', 'c']]
     """
     options, sources = (
         NetworkOptions(alpha, max_qvalue, min_statistic, top, max_values),

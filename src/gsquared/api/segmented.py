@@ -137,6 +137,14 @@ def segmented_regression(
     Returns
     -------
     SegmentedFit
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> x, y = gs.simulate("triangle", 500, strength=0.9)
+    >>> fit = gs.segmented_regression(x, y, continuous=True)
+    >>> len(fit.segments), round(fit.breakpoints[0], 1)
+    (2, 0.5)
     """
     require_count("segments", segments, optional=True)
     require_count("min_size", min_size, 2, optional=True)

@@ -64,6 +64,14 @@ class Selector(SelectorMixin, BaseEstimator):
         What was skipped or assumed. Doubts, such as a column that gives y away, are also warnings.
     n_features_in_, feature_names_in_
         As in scikit-learn.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> weather = gs.example()
+    >>> X, y = weather.drop("date", "wind"), weather["wind"]
+    >>> gs.Selector(k=1).fit_transform(X, y).columns
+    ['precipitation']
     """
 
     def __init__(

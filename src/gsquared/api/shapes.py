@@ -23,6 +23,13 @@ def shape(x: Any, y: Any, *, nan_policy: NanPolicy = "omit", **options: Any) -> 
     str
         "near-duplicate", "increasing", "decreasing", "U or hump", "oscillating", "spread only" or
         "by group"; or "none" if G-squared's p-value is above 0.05.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> x, y = gs.simulate("quadratic", 500, strength=0.5)
+    >>> gs.shape(x, y)
+    'U or hump'
     """
     result = independence_test(x, y, "g2", nan_policy=nan_policy, **options)
     return result.explanations.get("shape", SHAPES[NONE])

@@ -16,6 +16,12 @@ def example() -> "pl.DataFrame":
 
     Precipitation is in mm, temperatures in degrees Celsius and wind in m/s. The records are those of the
     US National Oceanic and Atmospheric Administration, in the public domain, as prepared by vega-datasets.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> gs.example().columns
+    ['date', 'precipitation', 'temp_max', 'temp_min', 'wind']
     """
     import polars as pl
 

@@ -84,6 +84,13 @@ def read_table(
     -----
     UserWarning
         If cells or rows of data were left out or changed, such as codes for missing or a row of totals.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> gs.example().write_csv("weather.csv", separator=";")
+    >>> gs.read_table("weather.csv").shape
+    (1461, 5)
     """
     if isinstance(data := _opened(path), Path) or data.startswith(SIGNATURE):
         raise ValueError(

@@ -31,6 +31,16 @@ class FunctionMeasure(Measure[Block]):
         As for `Measure`. Declaring the first two where they hold makes a screen faster and more powerful.
     uses_row_order : bool, optional
         As for `Measure`. By default it is allowed for, unless the function is rank-based.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> import numpy as np
+    >>> def agreement(x, y):
+    ...     return np.mean(np.sign(x - np.median(x)) * np.sign(y - np.median(y)))
+    >>> measure = gs.FunctionMeasure(agreement, symmetric=True, rank_based=True)
+    >>> gs.score([1, 2, 3, 4, 5, 6], [2, 1, 3, 9, 8, 7], measure)
+    1.0
     """
 
     function: Callable[[Floats, Floats], Any]

@@ -39,7 +39,14 @@ _MEASURES: dict[str, str | type[Measure]] = {
 
 
 def measure_names() -> list[str]:
-    """The name of every registered measure."""
+    """The name of every registered measure.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> "dcor" in gs.measure_names()
+    True
+    """
     return list(_MEASURES)
 
 
@@ -48,7 +55,25 @@ def default_measure(for_sets: bool, given: bool = False) -> str:
 
 
 def register(measure: type[Measure]) -> type[Measure]:
-    """Make a subclass of `Measure` available by its `name`. Works as a class decorator."""
+    """Make a subclass of `Measure` available by its `name`. Works as a class decorator.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> import numpy as np
+    >>> @gs.register
+    ... class Agreement(gs.Measure):
+    ...     signed = True
+    ...
+    ...     def prepare(self, block):
+    ...         return np.sign(block.values - np.median(block.values, axis=1, keepdims=True))
+    ...
+    ...     def evaluate(self, signs, pairs, orders):
+    ...         y = signs[pairs.y][:, None] if orders is None else signs[pairs.y][:, orders]
+    ...         return (signs[pairs.x][:, None] * y).mean(axis=2)
+    >>> gs.score([1, 2, 3, 4, 5, 6], [2, 1, 3, 9, 8, 7], "agreement")
+    1.0
+    """
     if not _is_measure_class(measure):
         raise TypeError(
             f"register takes a subclass of Measure, not {measure!r}. A function needs no registering."

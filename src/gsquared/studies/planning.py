@@ -51,6 +51,12 @@ def power(
     Returns
     -------
     float
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> round(gs.power("quadratic", 0.05, 200), 1)
+    0.6
     """
     return _power_at(relationship, strength, measure, level, replications, rng, n_jobs, client, progress)(n)
 
@@ -74,6 +80,12 @@ def sample_size(
     -------
     int
         It is simulated, so another seed gives a number that differs by a few percent.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> round(gs.sample_size("quadratic", 0.2), -1)
+    70
     """
     require_number("power", power, 0.1, 0.999)
     require_number("strength", strength, 0, 1)

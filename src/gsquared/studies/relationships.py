@@ -39,11 +39,19 @@ class Relationship:
     normal_x, uniform_noise : bool
         Otherwise x is uniform and the noise is normal.
     fading_noise : bool
-        The noise has variance exp(-|x|), for a standard normal x.
+        The noise has variance `exp(-|x|)`, for a standard normal x.
     mirrored : bool
         The curve takes a random sign.
     distortion : callable, optional
         Takes y and a NumPy generator, and returns what is observed in place of y.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> product = gs.Relationship("product", lambda a, b: a * b, columns=2)
+    >>> X, y = gs.simulate(product, 100, strength=0.5)
+    >>> X.shape
+    (100, 2)
     """
 
     name: str
@@ -143,7 +151,14 @@ Shape = str | Relationship | Callable[[Floats], Floats]
 
 
 def relationship_names() -> list[str]:
-    """Every built-in relationship, as family/name. A name alone means the first that has it."""
+    """Every built-in relationship, as family/name. A name alone means the first that has it.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> "power/quadratic" in gs.relationship_names()
+    True
+    """
     return [relationship.name for relationship in _BUILT_IN]
 
 
@@ -198,6 +213,13 @@ def simulate(
     -------
     x, y : arrays
         Of shape (n,), or (n, columns) for a set.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> x, y = gs.simulate("spike", 225, strength=0.3)
+    >>> x.shape, y.shape
+    ((225,), (225,))
     """
     chosen, scale = get_relationship(relationship), 1.0
     require_count("n", n)

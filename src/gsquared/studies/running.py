@@ -110,6 +110,20 @@ def run_study(
     Returns
     -------
     StudyResult
+
+    References
+    ----------
+    Wang, Jiang and Liu (2017). Generalized R-squared for detecting dependence. *Biometrika* 104, 129-139.
+    https://doi.org/10.1093/biomet/asw071
+
+    Jiang and Ding. Dependence measure for non-additive model.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> result = gs.run_study("power", measures=["g2", "pearson"], relationships="radical", quick=True)
+    >>> list(result.tables)
+    ['power']
     """
     refuse_if_polars_would_hang()
     result, executor, seed = StudyResult(name), make_executor(n_jobs, client), root_seed(rng)
