@@ -8,6 +8,7 @@ shows the figure that it draws. The tests check both.
 
 import contextlib
 import io
+import os
 import re
 import shutil
 import sys
@@ -15,6 +16,7 @@ import tempfile
 import textwrap
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import matplotlib.pyplot as plt
 from PIL import Image
@@ -24,6 +26,7 @@ from gsquared.data import EXAMPLE_PATH
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+WIDTH = 88
 EXAMPLE = re.compile(
     r"^```(?P<language>python|console)\n(?P<code>.*?)^```$"
     r"(?:\n\n```text\n(?P<output>.*?)^```$)?"
@@ -35,11 +38,15 @@ EXAMPLE = re.compile(
 def run_example(code, names):
     """What the code prints, after its notes. Its figures stay open."""
     plt.close("all")
-    with warnings.catch_warnings(record=True) as caught, contextlib.redirect_stdout(io.StringIO()) as printed:
+    with (
+        warnings.catch_warnings(record=True) as caught,
+        contextlib.redirect_stdout(io.StringIO()) as printed,
+        mock.patch.dict(os.environ, COLUMNS=str(WIDTH)),
+    ):
         warnings.simplefilter("always", gs.TableWarning)
         exec(code, names)
     notes = [line for warning in caught for line in f"TableWarning: {warning.message}".splitlines()]
-    lines = [part for note in notes for part in textwrap.wrap(note, 88)] + printed.getvalue().splitlines()
+    lines = [part for note in notes for part in textwrap.wrap(note, WIDTH)] + printed.getvalue().splitlines()
     return "".join(f"{line.rstrip()}\n" for line in lines)
 
 

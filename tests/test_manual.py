@@ -19,7 +19,7 @@ from gsquared.measures import registry
 # The examples of each released manual, which must keep running as they are.
 RELEASED_EXAMPLES = sorted((ROOT / "tests" / "reference").glob("manual-*/*.txt"))
 PUBLIC = {name: getattr(gs, name) for name in gs.__all__}
-DECIMAL = re.compile(r"(-?\d+\.\d+)")
+DECIMAL, TINY = re.compile(r"(-?\d+\.\d+)"), re.compile(r"[\d.]+e-\d+")
 
 
 @pytest.fixture
@@ -33,8 +33,8 @@ def scratch(tmp_path, monkeypatch):
 
 
 def reads_the_same(shown, printed):
-    """But for spacing, and a last digit that another processor may round the other way."""
-    ours, theirs = (DECIMAL.split(" ".join(text.split())) for text in (shown, printed))
+    """But for spacing, and what another processor may round otherwise: last digits, and tiny p-values."""
+    ours, theirs = (DECIMAL.split(TINY.sub("tiny", " ".join(text.split()))) for text in (shown, printed))
     return ours[::2] == theirs[::2] and all(
         abs(float(a) - float(b)) < 1.5 * 10 ** -len(a.partition(".")[2])
         for a, b in zip(ours[1::2], theirs[1::2], strict=True)
@@ -42,8 +42,8 @@ def reads_the_same(shown, printed):
 
 
 def test_only_spacing_and_rounding_may_differ():
-    assert reads_the_same("age  0.116 none", "age 0.117\nnone")
-    assert not any(reads_the_same("age 0.116", other) for other in ("age 0.118", "pay 0.116", "age"))
+    assert reads_the_same("age  0.116 2e-31", "age 0.117\n2.1e-31")
+    assert not any(reads_the_same("age 0.116", other) for other in ("age 0.118", "pay 0.116", "age 1e-9"))
 
 
 def test_every_public_name_measure_and_option_is_documented():
@@ -93,6 +93,15 @@ def test_docstring_examples_give_what_they_show(name, scratch):
     failed, tried = doctest.DocTestRunner(verbose=False).run(examples)
     assert not failed
     assert tried or inspect.isclass(PUBLIC[name]) or PUBLIC[name].__module__.startswith("gsquared.plots")
+
+
+def test_the_scores_quoted_for_unrelated_columns(rng):
+    assert "average 0.2 with 23 rows, and 0.01 with 225" in (ROOT / "docs" / "reading-scores.md").read_text(
+        "utf-8"
+    )
+    for n, quoted in (23, 0.2), (225, 0.01):
+        scores = gs.screen(rng.normal(size=(n, 60)), pvalues=False)["statistic"]
+        assert scores.mean() == pytest.approx(quoted, rel=0.25)
 
 
 def test_the_version_is_the_same_everywhere():
