@@ -16,10 +16,15 @@ myst_heading_anchors = 3  # the same as GitHub's, so that the pages read well th
 smartquotes = False  # it would turn --target into a dash
 default_role = "literal"
 autodoc_typehints = "none"  # the docstrings give the types in words
-napoleon_use_ivar, napoleon_use_param, napoleon_use_rtype = True, False, False
+# So that one entry can describe several arguments or attributes.
+napoleon_use_param, napoleon_custom_sections = False, [("Attributes", "params_style")]
+napoleon_use_rtype = False
 
 html_theme, html_title = "furo", f"gsquared {release}"
 html_show_copyright = html_copy_source = False
+
+# The rest are for the measures that are built in.
+SHOWN_MEMBERS = {"gsquared.Measure": "prepare, evaluate, nanoseconds"}
 
 
 def python_reference():
@@ -27,7 +32,11 @@ def python_reference():
     sections = {
         "Functions": [f"autofunction:: {name}" for name in public if inspect.isfunction(public[name])],
         "Plots": ["automodule:: gsquared.plots\n   :members:"],
-        "Classes": [f"autoclass:: {name}\n   :members:" for name in public if inspect.isclass(public[name])],
+        "Classes": [
+            f"autoclass:: {name}\n   :members: {SHOWN_MEMBERS.get(name, '')}"
+            for name in public
+            if inspect.isclass(public[name])
+        ],
     }
     for title, directives in sections.items():
         yield f"## {title}"
@@ -46,7 +55,7 @@ def add_reference(sphinx, page, source):
 
 
 def hide_private_arguments(sphinx, kind, name, value, options, signature, returns):
-    return signature and re.sub(r", _\w+=None", "", signature), returns
+    return signature and re.sub(r", _\w+(=[^,)]+)?", "", signature), returns
 
 
 def setup(sphinx):

@@ -96,12 +96,12 @@ def test_docstring_examples_give_what_they_show(name, scratch):
 
 
 def test_the_scores_quoted_for_unrelated_columns(rng):
-    assert "average 0.2 with 23 rows, and 0.01 with 225" in (ROOT / "docs" / "reading-scores.md").read_text(
+    assert "average 0.2 with 23 rows, and 0.013 with 225" in (ROOT / "docs" / "reading-scores.md").read_text(
         "utf-8"
     )
-    for n, quoted in (23, 0.2), (225, 0.01):
+    for n, quoted in (23, 0.2), (225, 0.013):
         scores = gs.screen(rng.normal(size=(n, 60)), pvalues=False)["statistic"]
-        assert scores.mean() == pytest.approx(quoted, rel=0.25)
+        assert scores.mean() == pytest.approx(quoted, rel=0.1)
 
 
 def test_the_version_is_the_same_everywhere():
