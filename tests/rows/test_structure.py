@@ -266,3 +266,22 @@ def test_the_chance_level_and_the_interval_allow_for_memory(rng):
 def test_mistakes_name_the_remedy(options, message, rng):
     with pytest.raises(ValueError, match=message):
         gs.screen(panel(rng, 10, 20, 2), **options)
+
+
+def test_irregular_visits_keep_their_power_and_their_level(rng):
+    patient = np.arange(200).repeat(6)
+    day = rng.integers(30, 200, size=(200, 6)).cumsum(axis=1).ravel()
+    own = rng.normal(size=(12, 1200))
+    own[1] += 0.2 * own[0]
+    columns = own + rng.normal(size=(12, 200))[:, patient] + day / 300
+    with pytest.warns(gs.TableWarning, match="a panel of 200 subjects"):
+        found = gs.screen(dict(zip("abcdefghijkl", columns, strict=True)), subject=patient, time=day)
+    assert found.filter(pl.col("pvalue") < 1e-4).select("x", "y").rows() == [("a", "b")]
+
+
+def test_numbered_subjects_are_groups_and_no_curve(rng):
+    patient = np.arange(30).repeat(8)
+    levels = 2 * rng.normal(size=(2, 30))[:, patient] + rng.normal(size=(2, 240))
+    with pytest.warns(gs.TableWarning, match="30 subjects"):
+        found = gs.screen({"patient": patient, "dose": levels[0], "weight": levels[1]})
+    assert found.filter(x="patient")["shape"].to_list() == ["by group"] * 2

@@ -23,6 +23,7 @@ _HIDDEN = "mean_part", "spread_part", "pvalue_method", "plain_pvalue", "directio
 _HEADINGS = dict(zip(ONE_WAY, ("explains\ntarget", "target\nexplains"), strict=True))
 _PLACES = {"x": 0, "y": 0, "column": 0, "shape": 1, "lag": 1, "pvalue": 3, "qvalue": 3}
 _BACKWARDS = "it runs mostly the other way: the target explains this column, which says little of the target"
+_OF_LINKS = "Each statistic here is what is left of the pair, given the columns nearest to it."
 _LEGEND = (
     "The statistic is the share of one column that the other explains, from 0 to 1. The qvalue is the "
     "p-value corrected for all the pairs, and < marks a bound."
@@ -57,7 +58,7 @@ def leading_sections(findings: Findings, result: ScreenResult) -> list[Section]:
         sections.append(_duplicates_section(findings.duplicates))
     if findings.network and len(links := findings.network.frame):
         heading = "The strongest direct links, which no other columns explain away:"
-        sections.append(pairs_section(heading, links.head(_LEADING)))
+        sections.append(pairs_section(heading, links.head(_LEADING), remarks=[_OF_LINKS]))
     if findings.missed_text and findings.target is None and result.overview and result.overview.misses_much:
         frame = result.frame_of(findings.missed).drop("r2", "nonlinearity", "pairwise", strict=False)
         sections.append(pairs_section(findings.missed_text, frame))

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from gsquared.tables.names import printable
 
 _GAP = "  "
-_BREAK = re.compile(r"(?<=[\s_/,])|(?<=[^\W\d][-.])|(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[\u3000-\u9fff])")
+_BREAK = re.compile(r"(?<=[\s_/,])|(?<=[^\W\d]{2}[-.])|(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[\u3000-\u9fff])")
 _NARROWEST = 12  # for which a line of words is still readable
 
 

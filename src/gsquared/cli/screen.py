@@ -174,7 +174,11 @@ def _print_notes(result: "ScreenResult", findings: "Findings | None") -> None:
     terminal.note(
         f"Rows: {dataset.n_rows:,}. Variables: {len(dataset.names):,}. "
         + f"Pairs scored: {totals.scored:,} of {totals.pairs:,}."
-        + (f" Related at q <= {result.options.family.alpha:g}: {totals.discoveries:,}." if tested else "")
+        + (
+            f" Related at q <= {result.options.family.alpha:g}: {totals.discoveries:,}."
+            if tested and not findings
+            else ""
+        )
     )
     if tested:
         terminal.note(result.rows_note or "The rows are taken to be independent.")

@@ -27,6 +27,7 @@ _CAUTION = 1.3
 _BETWEEN_WEIGHT = 0.35
 # Subjects' totals give a variance that needs no model, but a test with only as many rows as subjects.
 _SHORT_SUBJECT = 7  # rows, too few to fit a subject's memory
+_ROWS_AT_A_TIME = 20  # enough to give the mean of all subjects
 _FEWEST_CLUSTERS, _PLENTY_OF_CLUSTERS, _LONG_SUBJECT = 5, 30, 25
 
 
@@ -122,7 +123,8 @@ class RowCheck:
             count >= _FEWEST_CLUSTERS and self._block.n_rows < _LONG_SUBJECT * count
         )
         serial = bool(self._design.max_lag) or not clustered or self._block.n_rows >= _SHORT_SUBJECT * count
-        shared = self._design.time if panel else None
+        time = self._design.time
+        shared = _shared_times(time, count) if panel and time is not None else None
         steps = self._design.series_of_rows(self._block.n_rows)[1]
         return Within(
             self._groups,
@@ -161,6 +163,18 @@ class RowCheck:
         return np.logical_and.reduceat(
             [constant(values[order]) for values in block.stored], block.starts[:-1]
         )
+
+
+def _shared_times(time: Ints, n_subjects: int) -> Ints:
+    """Times with few rows, as of irregular visits, join their neighbours. A lone row is its own mean."""
+    _, place, sizes = np.unique(time, return_inverse=True, return_counts=True)
+    fewest, joined, held, count = min(-(-n_subjects // 4), _ROWS_AT_A_TIME), [], 0, 0
+    for size in sizes.tolist():
+        joined.append(count)
+        held += size
+        if held >= fewest:
+            held, count = 0, count + 1
+    return np.array(joined)[place]
 
 
 def tied_groups_pvalue(pair: Block, group: Ints, feature_set: FeatureSet) -> float:

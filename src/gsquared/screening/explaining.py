@@ -10,7 +10,7 @@ from gsquared.dataset.dataset import Dataset
 from gsquared.dataset.variables import named_class
 from gsquared.measures.protocol import ONE_WAY, Measure
 from gsquared.measures.registry import get_measure
-from gsquared.measures.shapes import BY_GROUP, NONE, SPREAD_ONLY
+from gsquared.measures.shapes import BY_GROUP, NONE, OSCILLATING, SPREAD_ONLY, U_OR_HUMP
 from gsquared.numerics.arrays import Floats, Ints
 from gsquared.screening.bands import variables_held
 from gsquared.screening.conditioning import is_conditional, shapes_given
@@ -117,4 +117,8 @@ def explain_pairs(dataset: Dataset, task: tuple[Measure, PairScores, float]) -> 
         found = measure.explain(block, pairs, {name: described[name][at] for name in described}, related[at])
         for name, column in columns.items():
             column[at] = found[name]
+    if measure.has_shapes and (diagnosis := dataset.diagnosis).structured:
+        # Subjects that are numbered have no order for a curve to follow.
+        with_subject = diagnosis.is_subject[scores.x] | diagnosis.is_subject[scores.y]
+        columns["shape"][with_subject & np.isin(columns["shape"], (U_OR_HUMP, OSCILLATING))] = BY_GROUP
     return columns

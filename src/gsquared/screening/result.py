@@ -29,8 +29,10 @@ class ScreenResult:
             return None
         more = self.totals.plain_discoveries - self.totals.discoveries
         text = f"The rows are {self.dataset.rows_in_words}, and the p-values allow for that."
-        if more <= 0 or self.dataset.design.max_lag:
+        if self.dataset.design.max_lag:
             return Note(Topic.ROWS, text)
+        if more <= 0:
+            return Note(Topic.ROWS, text, " It cost no discovery.")
         cost = f" If they were independent, {more:,} more pair{'s' * (more > 1)} would be related: "
         return Note(Topic.ROWS, text, cost, Option("independent_rows", True), " assumes so.")
 

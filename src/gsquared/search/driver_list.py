@@ -20,7 +20,7 @@ from gsquared.search.options import DriverOptions
 from gsquared.tables.names import listing
 
 _LIKELY_REAL = 0.3  # a p-value
-_GIVES_AWAY, _FORMULA, _MOST_IN_FORMULA = 0.98, 0.998, 3
+_GIVES_AWAY, _FORMULA, _MOST_IN_FORMULA = 0.98, 0.99, 3
 
 
 class Driver(NamedTuple):
