@@ -1,9 +1,10 @@
 """The one way that kernels are compiled: lazily, without the GIL, and cached on disk."""
 
+import gc
 import hashlib
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -65,9 +66,22 @@ def _compile(function: Function, fastmath: bool | set[str], inline: bool = True)
         "_nrt": False,
     }
     compiled = numba.njit(**options)(function)
+    compiled.compile = _without_collection()(compiled.compile)
     with suppress(RuntimeError, OSError):  # no folder is writable
         compiled._cache = KernelCache(function, source_digest(Path(function.__code__.co_filename)))
     return compiled
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """The compiler makes millions of objects, and looking for garbage among them is a tenth of its time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 @cache
