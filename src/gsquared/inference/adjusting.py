@@ -45,6 +45,8 @@ class Adjuster:
             _MOST_BYTES_A_VALUE * dataset.block.n_columns * dataset.n_rows,
         )
         self._recent = RecentColumns(self.room)
+        lone = dataset.block.n_columns == 2 and dataset.n_rows < _SHARED_FROM
+        self._regressed: dict[tuple[bool, int], Features] | None = {} if lone else None
 
     @classmethod
     def of(cls, dataset: Dataset, feature_set: FeatureSet) -> "Adjuster":
@@ -95,12 +97,19 @@ class Adjuster:
         return features
 
     def _features(self, serial: bool, column: int) -> Features:
+        """A lone pair's regressions are kept, since each of its comparisons starts from them."""
+        curves = self._feature_set == "curves"
+        key = serial and curves and self._dataset.diagnosis.structure is Structure.SERIES, column
+        if self._regressed is None:
+            return self._less_covariates(*key)
+        if key not in self._regressed:
+            self._regressed[key] = self._less_covariates(*key)
+        return self._regressed[key]._replace(values=self._regressed[key].values.copy())
+
+    def _less_covariates(self, steps_matter: bool, column: int) -> Features:
         own = self._dataset.block.part(slice(column, column + 1))
         features, categorical = self._unadjusted(own), bool(own.categorical[0])
         values = own.values[0, features.rows]
-        steps_matter = (
-            serial and self._feature_set == "curves" and self._dataset.diagnosis.structure is Structure.SERIES
-        )
         if steps_matter and len(values) > 2 and not categorical:
             use_steadiest_scale(features.values, values)
         if self.covariates is None or len(values) < 3:

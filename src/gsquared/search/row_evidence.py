@@ -81,6 +81,9 @@ def checked_pvalue(
 
 def row_pvalues(dataset: Dataset, xs: Sequence[int] | Ints, y: int, given: Sequence[int]) -> Floats:
     """Of each x with y, given these variables and the dataset's covariates. 0 where no check is needed."""
+    if not given:
+        # Each column is then adjusted once for all of its pairs.
+        return RowCheck.of(dataset, "curves").check(Pairs(np.array(xs), np.full(len(xs), y))).pvalue
     return _against_last(part_given(dataset, [*xs, y], given))
 
 
