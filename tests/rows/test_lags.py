@@ -73,3 +73,11 @@ def test_the_plot_and_the_commands(rng, tmp_path, run_cli):
     assert (
         "The rows are a series" in run_cli("screen", path, "--lags", 6, "--report", tmp_path / "a.html").err
     )
+
+
+def test_lags_need_eight_complete_rows(rng):
+    x, y = rng.normal(size=(2, 12))
+    with pytest.raises(ValueError, match="needs 8 rows, and there are 7"):
+        gs.screen({"x": x[:7], "y": y[:7]}, lags=2)
+    y[6:] = np.nan
+    assert not gs.independence_test(x, y, lags=2).pvalue < 0.05

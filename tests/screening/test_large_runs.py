@@ -200,6 +200,16 @@ def test_a_stored_checkpoint_of_format_1_resumes_with_todays_values(tmp_path, mo
     assert {path: path.read_bytes() for path in before} == before
 
 
+@pytest.mark.filterwarnings("ignore:The rows are a series")
+def test_a_stored_checkpoint_of_format_2_resumes_whole(tmp_path, monkeypatch):
+    expected = gs.screen(gs.example())
+    stored = shutil.copytree(FOLDER / "checkpoint-format-2", tmp_path / "stored")
+    monkeypatch.setattr(
+        "gsquared.screening.driver.score_tile", lambda *task: pytest.fail("a tile was redone")
+    )
+    assert_frame_equal(gs.screen(gs.example(), checkpoint=stored), expected, abs_tol=1e-5)
+
+
 def test_format_1_tiles_whose_values_still_hold_are_not_redone(tmp_path, monkeypatch):
     values = np.loadtxt(FOLDER / "inputs" / "untied_200x12.csv", delimiter=",")
     expected = gs.screen(values, top=5)

@@ -7,7 +7,7 @@ import numpy as np
 
 from gsquared.api import summary
 from gsquared.measures.block import Pairs
-from gsquared.messages import Note, Option, Topic, by_urgency
+from gsquared.messages import InputError, Note, Option, Topic, by_urgency
 from gsquared.numerics.arrays import Ints
 from gsquared.screening.overview import Overview
 from gsquared.screening.pair_scores import PairScores
@@ -67,7 +67,7 @@ def _may_search(result: ScreenResult) -> bool:
 def _drivers(result: ScreenResult, runner: Runner) -> DriversResult | None:
     if _may_search(result) and result.dataset.target is not None:
         # A table that the search refuses, as for too few rows, still has its pairs to show.
-        with suppress(ValueError):
+        with suppress(InputError):
             return find_drivers(result.dataset, DriverOptions(alpha=result.options.family.alpha), runner)
     return None
 
@@ -82,7 +82,7 @@ def _network(result: ScreenResult, runner: Runner) -> NetworkResult | None:
         or len(variables) * min(dataset.n_rows, GLANCED_ROWS) > _MOST_LINKED_VALUES
     )
     if result.totals.discoveries > 1 and len(variables) > 2 and not too_large:
-        with suppress(ValueError):
+        with suppress(InputError):
             options = NetworkOptions(result.options.family.alpha)
             return find_network(dataset, options, runner, variables, glance=True)
     return None

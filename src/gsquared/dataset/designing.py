@@ -9,6 +9,7 @@ from gsquared.dataset.aligning import side_by_side
 from gsquared.dataset.copies import first_copies, may_hold_copies
 from gsquared.dataset.dataset import Dataset
 from gsquared.dataset.design import INDEPENDENT_ROWS, Design
+from gsquared.dataset.diagnosis import FEWEST_JUDGED
 from gsquared.dataset.options import RowOptions
 from gsquared.dataset.roles import Labels, Time, as_time, find_roles, time_steps
 from gsquared.dataset.variables import as_block, combined_codes, with_standard_codes
@@ -163,6 +164,8 @@ def _check_lags(dataset: Dataset, lags: int) -> None:
             f" needs one row for each time, and {design.time_names[0]!r} repeats. Say whose each row is with "
         )
         raise InputError(Option("lags"), text, Option("subject"), ".")
+    if dataset.n_rows < FEWEST_JUDGED:
+        raise InputError(Option("lags"), f" needs {FEWEST_JUDGED} rows, and there are {dataset.n_rows}.")
     longest = dataset.n_rows if design.subject is None else int(np.bincount(design.subject).max())
     if lags > longest // 2:
         raise InputError(

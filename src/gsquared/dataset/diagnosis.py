@@ -29,6 +29,7 @@ from gsquared.tables.table import Column, Kind, Table
 # Two columns are both dependent if both p-values are below the first; or if one is below the second and the
 # other below the third. Exchangeable pairs pass one time in two thousand.
 _BOTH, _PLAIN, _HINT = 0.02, 1e-4, 0.2
+FEWEST_JUDGED = 8  # rows
 _BATCHES = 6
 _STRETCHES, _STRETCH_ROWS = 60, 256  # a longer column is judged on this much of it
 _ELEMENTS = 500_000
@@ -73,7 +74,7 @@ INDEPENDENT = Diagnosis()
 def diagnose(
     block: Block, columns: Sequence[Column], whole: Tile, design: Design, context: Table | None
 ) -> Diagnosis:
-    if design.independent or block.n_rows < 8:
+    if design.independent or block.n_rows < FEWEST_JUDGED:
         return INDEPENDENT
     pvalue = np.ones(block.size)
     # If a target is exchangeable, the other columns need no look.

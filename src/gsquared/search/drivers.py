@@ -114,9 +114,9 @@ def _searched_rows(dataset: Dataset, n_columns: int, options: DriverOptions, not
     n_covariates = len(dataset.design.covariate_columns)
     check_rows(dataset, len(rows))
     if values[rows].min() == values[rows].max():
-        raise ValueError(f"The target {name!r} is constant.")
+        raise InputError(f"The target {name!r} is constant.")
     if dataset.block.categorical[-1] and len(np.unique(values[rows])) > len(rows) / 2:
-        raise ValueError(f"The target {name!r} has a different label in most rows, so it holds no classes.")
+        raise InputError(f"The target {name!r} has a different label in most rows, so it holds no classes.")
     if len(rows) < dataset.n_rows:
         text = f"Left out the {dataset.n_rows - len(rows):,} rows in which {name!r} is missing."
         notes.append(Note(Topic.CHANGED, text))

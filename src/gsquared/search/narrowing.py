@@ -3,7 +3,7 @@
 import numpy as np
 
 from gsquared.dataset.dataset import Dataset
-from gsquared.messages import Note, Option, Topic
+from gsquared.messages import InputError, Note, Option, Topic
 from gsquared.numerics.arrays import Floats, Ints
 from gsquared.screening.runner import Runner
 from gsquared.search.feature_table import LEVEL, SCORE, Source, for_each_column
@@ -21,7 +21,7 @@ def check_rows(dataset: Dataset, n_rows: int) -> None:
     n_covariates = len(dataset.design.covariate_columns)
     if n_rows < (fewest := FEWEST_ROWS + _ROWS_PER_COVARIATE * n_covariates):
         reason = f" given {n_covariates:,} covariate{'s' * (n_covariates > 1)}" * bool(n_covariates)
-        raise ValueError(f"A search{reason} needs {fewest:,} rows, and there are {n_rows:,}.")
+        raise InputError(f"A search{reason} needs {fewest:,} rows, and there are {n_rows:,}.")
 
 
 def check_size(n_rows: int, n_columns: int) -> None:

@@ -9,7 +9,7 @@ import polars as pl
 
 from gsquared.dataset.dataset import Dataset
 from gsquared.measures.shapes import NEAR_DUPLICATE, NONE, SHAPES
-from gsquared.messages import Note, Option, Topic
+from gsquared.messages import InputError, Note, Option, Topic
 from gsquared.numerics.arrays import Ints
 from gsquared.numerics.blas import on_one_blas_thread
 from gsquared.numerics.lazy import lazy
@@ -86,13 +86,13 @@ def find_network(
     A `glance` is several times quicker. It takes fewer rows, and passes over the weakest links.
     """
     if dataset.whole.xs != dataset.whole.ys or dataset.block.has_sets:
-        raise ValueError("A network takes the single columns of one table.")
+        raise InputError("A network takes the single columns of one table.")
     notes = rows_notes(dataset)
     variables = np.setdiff1d(
         np.arange(dataset.block.size) if variables is None else variables, subject_labels(dataset)
     )
     if len(variables) < 2:
-        raise ValueError("A network needs two columns.")
+        raise InputError("A network needs two columns.")
     check_rows(dataset, dataset.n_rows)
     most = max(options.max_values // max(len(variables), _FEWEST_COLUMNS), FEWEST_SAMPLED)
     rows = sampled_rows(dataset, np.arange(dataset.n_rows), GLANCED_ROWS if glance else most)
