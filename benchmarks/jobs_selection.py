@@ -11,7 +11,7 @@ from workloads import installed, pair, table
 
 import gsquared as gs
 from gsquared.api.features import feature_scores
-from gsquared.plots.reporting import report
+from gsquared.reporting.entry import report
 
 
 def features():

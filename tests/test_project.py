@@ -16,6 +16,7 @@ SOURCE = ROOT / "src" / "gsquared"
 LAYERS = [
     "cli",
     "studies",
+    "reporting",
     "plots",
     "api",
     "search",

@@ -29,7 +29,7 @@ from .measures.function import FunctionMeasure as FunctionMeasure
 from .measures.protocol import Measure as Measure
 from .measures.registry import measure_names as measure_names
 from .measures.registry import register as register
-from .plots.reporting import report as report
+from .reporting.entry import report as report
 from .studies.planning import power as power
 from .studies.planning import sample_size as sample_size
 from .studies.relationships import Relationship as Relationship

@@ -200,7 +200,7 @@ def _next_step(result: "ScreenResult", scope: ScopeFlags, keeping: Keeping) -> s
 
 
 def _write_report(path: Any, result: "ScreenResult", runner: "Runner", source: Source) -> None:
-    from gsquared.plots.reporting import write_report
+    from gsquared.reporting.page import write_report
 
     name = "standard input" if source.path == "-" else Path(source.path).name
     command = shlex.join(["gsquared", *sys.argv[1:]])

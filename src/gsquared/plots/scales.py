@@ -12,15 +12,18 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 from rich.cells import cell_len
 
 from gsquared.measures.options import require_choice
-from gsquared.numerics.arrays import Floats
+from gsquared.numerics.arrays import Floats, Ints
 from gsquared.numerics.scores import normal_scores
 from gsquared.numerics.sorting import Sorted
 from gsquared.plots.style import set_ticks, shortened
+from gsquared.tables.code_like import looks_like_codes
 from gsquared.tables.table import Column, Kind
 
 ScaleName = Literal["auto", "linear", "rank"]
 
-_MOST_LEVELS = 12
+MOST_LEVELS = 12
+_EXTREMES = 3  # levels at each end that are never pooled
+_PRIOR_ROWS = 3  # a level's mean is pulled to the middle as if by this many rows
 _UNITS = {Kind.TIME: (3600, "hour of the day"), Kind.DURATION: (1, "seconds"), Kind.DATE: (86400, "")}
 
 
@@ -56,7 +59,7 @@ class Scale:
             return self.positions
         gaps = np.diff(self.places)
         reach = np.minimum(np.append(gaps[0], gaps), np.append(gaps, gaps[-1]))
-        if self.kind == "levels" or len(self.places) <= _MOST_LEVELS:
+        if self.kind == "levels" or len(self.places) <= MOST_LEVELS:
             reach *= 0.25 if len(self.places) > 2 or self.kind == "levels" else 0.12
         else:
             reach = np.minimum(reach * (0.5 if fill_gaps else 0.3), 0.02 * np.ptp(self.places))
@@ -73,7 +76,7 @@ class Scale:
             axis.set_tick_params(labelsize=size)
             axis.get_offset_text().set_fontsize(size)
             return
-        places, labels = self._ticks(count)
+        places, labels = self.ticks(count)
         slant: dict = {}
         if self.kind == "levels":
             each = int(length / len(labels) / (0.7 * size))
@@ -82,7 +85,10 @@ class Scale:
             labels = [shortened(label, max(14, 0 if upright else each)) for label in labels]
         set_ticks(axis, places, labels, fontsize=size, **slant)
 
-    def _ticks(self, count: int) -> tuple[Floats, list[str]]:
+    def ticks(self, count: int) -> tuple[Floats, list[str]]:
+        """About this many positions, with labels in the data's own units."""
+        if self.kind == "linear" and self.column.kind is Kind.DATE:
+            return _date_ticks(self.places[0], self.places[-1], count)
         if self.kind == "levels":
             names = self.column.labels or ("false", "true")
             return self.places, [names[int(level)] if level >= 0 else "(others)" for level in self.levels]
@@ -98,7 +104,7 @@ class Scale:
             values = values[(values >= low / 1.1) & (values <= high * 1.1)]
             values = values[:: math.ceil(len(values) / (count + 1)) or 1]
             return np.log10(values), self._texts(values, 1)
-        whole = len(self.levels) <= _MOST_LEVELS and bool((self.levels % 1 == 0).all())
+        whole = len(self.levels) <= MOST_LEVELS and bool((self.levels % 1 == 0).all())
         values = np.asarray(MaxNLocator(count, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high))
         margin = 0.04 * (high - low)
         values = values[(values >= low - margin) & (values <= high + margin)]
@@ -119,20 +125,23 @@ class Scale:
                 return texts
 
 
-def choose_scale(column: Column, values: Floats, wanted: ScaleName = "auto") -> Scale:
-    """A scale for complete values. An unordered category's levels come in the order of their codes."""
+def choose_scale(
+    column: Column, values: Floats, wanted: ScaleName = "auto", against: Floats | None = None
+) -> Scale:
+    """A scale for complete values. An unordered category's levels come in the order of their codes.
+
+    If those must be pooled, the ones with the highest and lowest means of `against` stay apart.
+    """
     require_choice("scale", wanted, ("auto", "linear", "rank"))
     if column.kind is Kind.CATEGORY:
-        common = np.argsort(-np.bincount(values.astype(np.int64)), kind="stable")
-        if len(np.unique(values)) > _MOST_LEVELS:
-            values = np.where(np.isin(values, common[: _MOST_LEVELS - 1]), values, -1)
+        values = np.where(np.isin(values, unpooled_levels(values.astype(np.int64), against)), values, -1)
     values = values / _UNITS.get(column.kind, (1,))[0]
     levels, level_of, sizes = np.unique(values, return_inverse=True, return_counts=True)
 
     def scale(kind: Literal["linear", "log", "rank", "levels"], places: Floats) -> Scale:
         return Scale(column, kind, places[level_of], levels, places, level_of)
 
-    if (column.labels or column.kind is Kind.BOOLEAN) and len(levels) <= _MOST_LEVELS:
+    if (column.labels or column.kind is Kind.BOOLEAN) and len(levels) <= MOST_LEVELS:
         return scale("levels", np.arange(len(levels), dtype=np.float64))
     if wanted != "rank" and not column.labels and np.isfinite(levels[[0, -1]]).all():
         if wanted == "linear" or len(levels) < 3 or _is_readable(levels, sizes):
@@ -145,6 +154,36 @@ def choose_scale(column: Column, values: Floats, wanted: ScaleName = "auto") -> 
             return scale("log", np.log10(levels))
     ordered = Sorted(np.arange(len(values), dtype=np.int32)[None], levels.repeat(sizes)[None])
     return scale("rank", normal_scores(ordered).ordered[0, sizes.cumsum() - 1])
+
+
+def unpooled_levels(codes: Ints, against: Floats | None, fewest_rows: int = 1) -> Ints:
+    """The levels to draw by name: all that fit, or else the extreme ones and then the commonest."""
+    sizes = np.bincount(codes)
+    levels = np.flatnonzero(sizes >= fewest_rows)
+    if len(levels) <= MOST_LEVELS:
+        return levels
+    wanted = []
+    if against is not None:
+        sums = np.bincount(codes, against - against.mean())[levels]
+        # The very ends may be single rows. The next go to levels whose means are surer.
+        by_mean, by_sure_mean = (levels[(sums / (sizes[levels] + n)).argsort()] for n in (0, _PRIOR_ROWS))
+        wanted = [*by_mean[[0, -1]], *by_sure_mean[:_EXTREMES], *by_sure_mean[-_EXTREMES:]]
+    wanted += levels[(-sizes[levels]).argsort(kind="stable")].tolist()
+    return np.sort(list(dict.fromkeys(wanted))[: MOST_LEVELS - 1])
+
+
+def codes_as_category(column: Column, values: Floats) -> tuple[Column, Floats]:
+    """Whole numbers that look like codes become the levels of a category. Any other column stays as it is."""
+    if column.kind is not Kind.NUMBER or not looks_like_codes(column.name, values):
+        return column, values
+    levels = np.unique(values[present := ~np.isnan(values)])
+    labels = tuple(f"{level + column.offset:.0f}" for level in levels)
+    return Column(column.name, Kind.CATEGORY, labels), np.where(present, levels.searchsorted(values), np.nan)
+
+
+def is_unordered(column: Column) -> bool:
+    """Two classes keep their order, to which a shape's direction refers."""
+    return column.kind is Kind.CATEGORY and len(column.labels) > 2
 
 
 def by_mean_of(scale: Scale, other: Floats) -> Scale:
@@ -163,6 +202,19 @@ def _is_readable(places: Floats, sizes: np.ndarray) -> bool:
     if high - low < 0.2 * (places[-1] / 2 - places[0] / 2):
         return False
     return len(places) < 9 or bool(min(upper - lower, median - least, most - median) >= 0.15 * (most - least))
+
+
+def _date_ticks(first: float, last: float, count: int) -> tuple[Floats, list[str]]:
+    """Written in full down to the last part that differs, so that no tick needs another to be read."""
+    locator = dates.AutoDateLocator(minticks=2, maxticks=count + 1)
+    places = np.asarray(locator.tick_values(*dates.num2date([first, last])))
+    places = places[(places >= first) & (places <= last)]
+    labels = [f"{moment:%Y-%m-%d %H:%M:%S}" for moment in dates.num2date(places)]
+    for ending in ":00", " 00:00", "-01", "-01":
+        if not all(label.endswith(ending) for label in labels):
+            break
+        labels = [label.removesuffix(ending) for label in labels]
+    return places, labels
 
 
 def _number(value: float, digits: int, largest: float) -> str:

@@ -18,10 +18,12 @@ from gsquared.measures.block import THE_PAIR
 from gsquared.measures.g2.measure import G2
 from gsquared.numerics.arrays import Floats, Ints
 from gsquared.numerics.lines import line_in_units
-from gsquared.plots.scales import Scale, ScaleName, by_mean_of, choose_scale
+from gsquared.plots.predictors import sliced_along_y
+from gsquared.plots.scales import Scale, ScaleName, by_mean_of, choose_scale, codes_as_category, is_unordered
 from gsquared.plots.style import FIT, GUIDE, POINTS, axes_for, is_dark, name_axes, room, set_title
 from gsquared.screening.conditioning import check_measure, is_conditional
 from gsquared.screening.residuals import partial_residual_pair
+from gsquared.tables.table import Kind
 
 _MOST_DOTS = 5000  # more rows than this are shown as a density
 _MOST_MARKED = 10  # with more slices than this, marks between them would hide the points
@@ -52,7 +54,7 @@ def pair(
         Covariates. The plot then shows y's partial residual: what they leave of it, in normal scores.
     scale : {"auto", "linear", "rank"}
         "auto" gives a column that would crowd into a corner a log or rank scale, and says so on its axis.
-        The lines are fitted to the points as drawn.
+        Whole numbers that look like codes are drawn as groups. The lines are fitted to the points as drawn.
     ax : matplotlib.axes.Axes, optional
     **options
         Those of `g2`. If x given y is the stronger direction, the slices lie across the plot.
@@ -73,46 +75,67 @@ def draw_titled(ax: Axes, sliced: Sliced) -> Axes:
     return ax
 
 
-def slice_scored(pair: Dataset, measure: G2, lag: int, scale: ScaleName = "auto") -> Sliced:
+def slice_scored(
+    pair: Dataset, measure: G2, lag: int, scale: ScaleName = "auto", target: int | None = None
+) -> Sliced:
     """A dataset of two as it is scored: at its lag, and given its covariates."""
     if pair.design.covariates is not None:
         check_measure(measure, pair, None)
     if not is_conditional(measure, pair):
-        return slice_pair(as_scored(pair, lag), measure, scale)
+        return slice_pair(as_scored(pair, lag), measure, scale, target)
     residual, scores = partial_residual_pair(pair if lag else pair.complete(), measure, lag)
     sliced = slice_pair(residual, replace(measure, direction="y|x"), scale)
     statistic, r2 = scores.statistic[0], scores.details["r2"][0]
     return replace(sliced, caption=f"G² = {statistic:.2f},  r² = {r2:.2f},  n = {scores.n[0]:,}")
 
 
-def slice_pair(observed: Dataset, measure: G2, scale: ScaleName = "auto") -> Sliced:
+def slice_pair(
+    observed: Dataset, measure: G2, scale: ScaleName = "auto", target: int | None = None
+) -> Sliced:
+    """`target` is the side, 0 or 1, that is to be the response where the shape allows."""
     block, undefined = observed.block, why_undefined(measure, observed)
-    scales = [choose_scale(observed.columns[side], block.values[side], scale) for side in (0, 1)]
+    scales = _scales(observed, scale)
     nothing = np.empty(0, np.int64)
     if undefined:
         return Sliced((scales[0], scales[1]), 0, nothing, nothing, "One of the variables is constant")
     engine = measure.prepare(block)
     found = measure.describe(engine, THE_PAIR)
     statistic, r2, predictor = found["statistic"], found["r2"], int(found["direction"][0])
-    ways = THE_PAIR, THE_PAIR.swapped()
-    if engine.has_levels.any() or block.categorical.all():
-        predictor = predictor if block.categorical.all() else int(engine.has_levels[1])
-        scales[predictor] = grouped = by_mean_of(scales[predictor], scales[1 - predictor].positions)
-        order = grouped.level_of.argsort(kind="stable")
-        edges = nothing if block.categorical.all() else np.append(0, np.bincount(grouped.level_of).cumsum())
+    grouped = [is_unordered(side.column) for side in scales]
+    if any(grouped) or block.categorical.all():
+        predictor = predictor if grouped[0] == grouped[1] else int(grouped[1])
+        if grouped[predictor]:
+            scales[predictor] = by_mean_of(scales[predictor], scales[1 - predictor].positions)
+        level_of = scales[predictor].level_of
+        order, edges = level_of.argsort(kind="stable"), np.append(0, np.bincount(level_of).cumsum())
+        if scales[1 - predictor].column.kind is Kind.CATEGORY:
+            edges = nothing
     else:
-        predictor ^= int(measure.read_shapes(block, THE_PAIR, found).turned[0])
-        penalty = engine.penalty_for(ways[predictor], measure.penalty)
-        order, edges = block.sorted.order[predictor], engine.best_edges(ways[predictor], penalty)
+        predictor = int(sliced_along_y(measure, block, THE_PAIR, found, target)[0])
+        way = THE_PAIR.swapped() if predictor else THE_PAIR
+        order = block.sorted.order[predictor]
+        edges = engine.best_edges(way, engine.penalty_for(way, measure.penalty))
     line = "" if np.isnan(r2[0]) else f"r² = {r2[0]:.2f},  "
     caption = f"G² = {statistic[0]:.2f},  {line}n = {block.n_rows:,}"
     return Sliced((scales[0], scales[1]), predictor, order, edges, caption)
 
 
-def draw_pair(ax: Axes, sliced: Sliced, *, predictor_across: bool = False, size: float = 9) -> None:
-    """Draw everything but the names. `predictor_across` swaps the axes if y is the predictor."""
+def _scales(observed: Dataset, wanted: ScaleName) -> list[Scale]:
+    """Numbers that look like codes get an axis of levels, unless another was asked for."""
+    sides = list(zip(observed.columns, observed.block.values, strict=True))
+    if wanted == "auto":
+        sides = [codes_as_category(*side) for side in sides]
+    scales = [choose_scale(*side, wanted) for side in sides]
+    for side, other in (0, 1), (1, 0):
+        if is_unordered(scales[side].column) and not is_unordered(scales[other].column):
+            scales[side] = choose_scale(*sides[side], wanted, scales[other].positions)
+    return scales
+
+
+def draw_pair(ax: Axes, sliced: Sliced, *, across: int = 0, size: float = 9) -> None:
+    """Draw everything but the names. `across` is the side, 0 or 1, that takes the horizontal axis."""
     along, response = sliced.scales[sliced.predictor], sliced.scales[1 - sliced.predictor]
-    upright = predictor_across or sliced.predictor == 0
+    upright = sliced.predictor == across
     draw_points(ax, *((along, response) if upright else (response, along)), size)
     if not len(sliced.edges):
         return
@@ -129,9 +152,11 @@ def draw_pair(ax: Axes, sliced: Sliced, *, predictor_across: bool = False, size:
     ax.add_collection(fit, autolim=False)
     if along.kind != "levels" and len(lines) <= _MOST_MARKED:
         cuts = sliced.edges[1:-1]
-        across = ax.get_xaxis_transform() if upright else ax.get_yaxis_transform()
+        full_length = ax.get_xaxis_transform() if upright else ax.get_yaxis_transform()
         marks = [np.array([[at, 0], [at, 1]])[:, turn] for at in (x[cuts - 1] + x[cuts]) / 2]
-        guides = LineCollection(marks, transform=across, color=GUIDE, linewidth=0.5, linestyle=":", zorder=0)
+        guides = LineCollection(
+            marks, transform=full_length, color=GUIDE, linewidth=0.5, linestyle=":", zorder=0
+        )
         ax.add_collection(guides, autolim=False)
 
 

@@ -21,6 +21,7 @@ class ScreenResult:
     scores: PairScores | None  # the selected pairs in order, or None if they went straight to the output
     totals: Totals
     overview: Overview | None
+    related: PairScores | None = None  # with an overview: the strongest discoveries, not yet `completed`
 
     @property
     def rows_note(self) -> Note | None:

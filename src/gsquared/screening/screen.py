@@ -1,10 +1,11 @@
 """A whole screen. Python, the command line, the report and scikit-learn all come through here."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from gsquared.dataset.dataset import Dataset
@@ -30,6 +31,7 @@ from gsquared.tables.limits import check_memory
 
 # A Parquet file of more pairs than this is written as it comes, unranked.
 MOST_RANKED_IN_PARQUET = 2_000_000
+MOST_RELATED = 50_000  # discoveries that are kept beside an overview, for a report
 _BYTES_PER_PAIR = 400
 _NOWHERE = Destinations()
 
@@ -48,12 +50,37 @@ def run_screen(
     return _Screen(dataset, replace(options, measures=measures), runner, destinations).run()
 
 
+def completed(dataset: Dataset, options: ScreenOptions, scores: PairScores, runner: Runner) -> PairScores:
+    """With every column that the user will see."""
+    measure, alpha, scores = (
+        options.measure,
+        options.family.alpha,
+        _explained(dataset, options, scores, runner),
+    )
+    if options.explain:
+        scores = with_pairwise(measure, dataset, scores, alpha, runner)
+        if dataset.target is not None and options.testing:
+            scores = with_one_way(measure, dataset, scores, alpha, runner)
+    others = {
+        statistic_of(place): runner.statistics(other, dataset, scores.pairs, scores.lag)
+        for place, other in enumerate(options.measures[1:], 1)
+    }
+    return replace(scores, details=scores.details | others)
+
+
+def _explained(dataset: Dataset, options: ScreenOptions, scores: PairScores, runner: Runner) -> PairScores:
+    if not (options.explain and options.testing):
+        return scores
+    return explained(options.measure, dataset, scores, options.family.alpha, runner)
+
+
 @dataclass(frozen=True)
 class _Screen:
     dataset: Dataset
     options: ScreenOptions
     runner: Runner
     destinations: Destinations
+    _related: list[PairScores] = field(default_factory=list)
 
     def run(self) -> ScreenResult:
         dataset, options, whole = self.dataset, self.options, self.dataset.whole
@@ -81,7 +108,8 @@ class _Screen:
             scores = self._completed(scores.take(order[: selection.top]))
         if overview:
             overview.held = self._completed(overview.held)
-        result = ScreenResult(dataset, options, scores, totals, overview)
+        related = ranking.best(self._related, MOST_RELATED) if self._related else None
+        result = ScreenResult(dataset, options, scores, totals, overview, related)
         if self.destinations.output and result.frame is not None:
             write_table(result.frame, self.destinations.output)
         return result
@@ -92,31 +120,22 @@ class _Screen:
             part = self._explained(part)
         if overview:
             overview.add(part, self.runner)
+            self._hold_related(part)
             part = part.take(keep.passes(part, part.qvalue))
         return of_shapes(part, self.options.selection.shapes)
 
+    def _hold_related(self, part: PairScores) -> None:
+        ranking = self.options.ranking
+        if len(found := np.flatnonzero(part.qvalue <= ranking.alpha)):
+            self._related.append(part.take(found))
+        if sum(map(len, self._related)) > 2 * MOST_RELATED:
+            self._related[:] = [ranking.best(self._related, MOST_RELATED)]
+
     def _explained(self, scores: PairScores) -> PairScores:
-        if not (self.options.explain and self.options.testing):
-            return scores
-        return explained(self.options.measure, self.dataset, scores, self.options.family.alpha, self.runner)
+        return _explained(self.dataset, self.options, scores, self.runner)
 
     def _completed(self, scores: PairScores) -> PairScores:
-        """With every column that the user will see."""
-        measure, dataset, alpha, scores = (
-            self.options.measure,
-            self.dataset,
-            self.options.family.alpha,
-            self._explained(scores),
-        )
-        if self.options.explain:
-            scores = with_pairwise(measure, dataset, scores, alpha, self.runner)
-            if dataset.target is not None and self.options.testing:
-                scores = with_one_way(measure, dataset, scores, alpha, self.runner)
-        others = {
-            statistic_of(place): self.runner.statistics(other, self.dataset, scores.pairs, scores.lag)
-            for place, other in enumerate(self.options.measures[1:], 1)
-        }
-        return replace(scores, details=scores.details | others)
+        return completed(self.dataset, self.options, scores, self.runner)
 
     @property
     def _may_stream(self) -> bool:

@@ -1,0 +1,1 @@
+"""A screen as one HTML page to explore, which needs nothing else."""
