@@ -59,7 +59,7 @@ class EffectRows:
         return [Line(label, heights, rows) for label, rows in self.groups or every]
 
     def share_lines(self, result: DriversResult) -> tuple[list[Line], str]:
-        """Of one class in each group of rows, or else of the commonest classes; and the name of their axis."""
+        """Of one class in each group of rows, or else of the commonest classes; and their axis's name."""
         assert result.response.classes is not None
         target, shares = result.dataset.columns[result.target], result.response.shares(self.partial)
         names, every = (

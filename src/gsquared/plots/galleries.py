@@ -81,7 +81,7 @@ def gallery(
         # Their shapes were found given other columns, and need not be those of the plain pairs.
         chosen = [each._replace(shape=None) for each in chosen]
     xs, ys, roles = [each.x for each in chosen], [each.y for each in chosen], (given, time, subject)
-    kept = xs + ys * (against is None) if all(role is None for role in roles) else None
+    kept = xs + ys * (against is None) + [name for role in roles for name in _names_in(role)]
     first = second = as_table(table, keep=kept, types=types, missing=missing, layer=layer)
     if against is not None:
         second = as_table(against, keep=ys, missing=None if isinstance(missing, dict) else missing)
@@ -104,7 +104,7 @@ def gallery(
         across = sliced.predictor if target is None else int(target_is_first)
         draw_pair(panel, sliced, across=across, size=8)
         name_axes(panel, sliced.scales[across].label, sliced.scales[1 - across].label, 8)
-        heading = ", ".join(filter(None, [each.shape, each.lag and f"at lag {each.lag}"]))
+        heading = ", ".join(filter(None, [each.shape, f"at lag {each.lag}" if each.lag else None]))
         set_title(panel, f"{heading}\n{sliced.caption}" if heading else sliced.caption, 9)
     return axes
 
@@ -124,10 +124,13 @@ def grid_of(count: int, given: Any, figure: Figure | None = None) -> list[Axes]:
 
 def _columns_named(role: Any, table: Table) -> Any:
     """A role's columns, if it names them. Otherwise it holds their values itself."""
-    names = [role] if isinstance(role, str) else role
-    if not (isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)):
-        return role
-    return table.take([at for name in names for at in matching(name, table.names)])
+    named = [at for name in _names_in(role) for at in matching(name, table.names)]
+    return table.take(named) if named else role
+
+
+def _names_in(role: Any) -> list[str]:
+    names = role if isinstance(role, list | tuple) else [role]
+    return list(names) if all(isinstance(name, str) for name in names) and len(set(names)) == len(names) else []
 
 
 def _target_side(pairs: Any, chosen: list[_Listed]) -> int | None:

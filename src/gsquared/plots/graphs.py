@@ -109,7 +109,7 @@ def layout(pairs: list[tuple[str, str]]) -> dict[str, Floats]:
         own = [pair for pair in pairs if pair[0] in members]
         found = networkx.kamada_kawai_layout(networkx.Graph(own))
         length = np.mean([np.hypot(*found[x] - found[y]) for x, y in own]) or 1
-        points = _kept_apart(np.array(list(found.values())) / length)
+        points = _kept_apart(_lying_flat(np.array(list(found.values())) / length))
         parts.append((list(found), points - points.min(axis=0)))
     sizes = [points.max(axis=0) + np.array([1.1, 0.7]) for _, points in parts]
     width = max(sizes[0][0], math.sqrt(1.4 * sum(map(np.prod, sizes))))
@@ -121,6 +121,12 @@ def layout(pairs: list[tuple[str, str]]) -> dict[str, Floats]:
         places |= dict(zip(names, (points + np.array([left, top])) * [1, -1], strict=True))
         left, height = left + size[0], max(height, size[1])
     return places
+
+
+def _lying_flat(points: Floats) -> Floats:
+    """Turned so that the longest way runs across, where links do not pass through the names above them."""
+    points = points - points.mean(axis=0)
+    return points @ np.linalg.eigh(points.T @ points)[1][:, ::-1]
 
 
 def _kept_apart(points: Floats) -> Floats:

@@ -14,6 +14,7 @@ from gsquared.tables.table import Column
 FEWEST_ROWS = 3
 LEFT_OUT = -1
 _TICKS = 6
+_CROWDED, _CROWDED_BINS = 0.18, 4.5  # a share of the rows, and a multiple of an even share
 _DIGITS = 3  # of a place along an axis, which runs from 0 to 1
 _RESIDUAL_REACH = 3.0  # standard deviations
 
@@ -38,13 +39,13 @@ def ordered_axis(column: Column, values: Floats, most_bins: int) -> BinnedAxis |
         return None
     values = values.clip(low, high)
     scale = choose_scale(column, values)
-    places, sizes = along(scale, scale.places), np.bincount(scale.level_of)
-    cells = np.arange(len(places))
-    if len(places) > most_bins:
-        cells = np.unique(
-            np.minimum(places * most_bins, most_bins - 1).astype(np.int64), return_inverse=True
-        )[1]
-    bins = _joined(np.bincount(cells, sizes))[cells]
+    sizes, bins = np.bincount(scale.level_of), _bins_of_levels(scale, most_bins)
+    # A bin that swallows many rows with different values would hide what happens among them.
+    swallowed = np.bincount(bins, sizes) - np.maximum.reduceat(sizes, np.unique(bins, return_index=True)[1])
+    if swallowed.max() > max(_CROWDED, _CROWDED_BINS / most_bins) * len(values) and scale.kind != "rank":
+        scale = choose_scale(column, values, "rank")
+        bins = _bins_of_levels(scale, most_bins)
+    places = along(scale, scale.places)
     firsts = np.flatnonzero(np.diff(bins)) + 1
     centres = np.bincount(bins, places * sizes) / np.bincount(bins, sizes)
     shown = {"centres": centres.round(_DIGITS).tolist(), "discrete": len(places) <= most_bins}
@@ -53,9 +54,9 @@ def ordered_axis(column: Column, values: Floats, most_bins: int) -> BinnedAxis |
     )
 
 
-def level_axis(column: Column, codes: Floats, against: Floats | None) -> BinnedAxis | None:
+def level_axis(column: Column, codes: Ints, against: Floats | None) -> BinnedAxis | None:
     """For a category. Rare levels are pooled, and left out if even together they are too few."""
-    named = unpooled_levels(codes.astype(np.int64), against, FEWEST_ROWS)
+    named = unpooled_levels(codes, against, FEWEST_ROWS)
     labels = [shortened(column.labels[level], LONGEST_LABEL) for level in named]
     pooled = np.count_nonzero(~np.isin(codes, named)) >= FEWEST_ROWS
     bins = np.full(len(column.labels), len(named) if pooled else LEFT_OUT)
@@ -95,17 +96,20 @@ def ticks_of(scale: Scale) -> dict[str, Any]:
 
 def between(scale: Scale, low: float, high: float) -> Scale:
     """The part of a scale that covers these positions."""
-    first, last = scale.places.searchsorted(low, "right") - 1, scale.places.searchsorted(high)
+    first, last = int(scale.places.searchsorted(low, "right")) - 1, int(scale.places.searchsorted(high))
     first = min(max(first, 0), max(len(scale.places) - 2, 0))
     part = slice(first, max(last, first + 1) + 1)
     return replace(scale, levels=scale.levels[part], places=scale.places[part])
 
 
-def _joined(sizes: Floats) -> Ints:
-    """Each cell's bin. The last cell holds enough rows by itself, since the values were clipped."""
-    bins, number, held = np.empty(len(sizes), np.int64), 0, 0.0
-    for cell, size in enumerate(sizes.tolist()):
+def _bins_of_levels(scale: Scale, most_bins: int) -> Ints:
+    """The last cell holds enough rows by itself, since the values were clipped."""
+    cells = np.arange(len(scale.places))
+    if len(cells) > most_bins:
+        cells = np.minimum(along(scale, scale.places) * most_bins, most_bins - 1).astype(np.int64)
+    bins, number, held = np.empty(cells[-1] + 1, np.int64), 0, 0
+    for cell, size in enumerate(np.bincount(cells[scale.level_of]).tolist()):
         bins[cell], held = number, held + size
         if held >= FEWEST_ROWS:
-            number, held = number + 1, 0.0
-    return bins
+            number, held = number + 1, 0
+    return bins[cells]

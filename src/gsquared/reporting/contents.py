@@ -14,7 +14,7 @@ from gsquared.plots.scales import is_unordered
 from gsquared.plots.style import shortened
 from gsquared.reporting.effects import effect_pictures
 from gsquared.reporting.held_pairs import HeldPairs
-from gsquared.reporting.maps import MOST_LINKS, heat_map_sides, network_places
+from gsquared.reporting.maps import MOST_LISTED_LINKS, heat_map_sides, network_picture
 from gsquared.reporting.names import LONGEST_LABEL, LONGEST_NAME, shown_names
 from gsquared.reporting.pictures import pictures_of
 from gsquared.screening.conditioning import is_conditional
@@ -28,7 +28,7 @@ from gsquared.tables.table import Kind
 
 _HIGHLIGHTS = 8
 _MOST_COLUMNS_NAMED = 20_000  # past this, a column that is in no pair of the page is not listed
-_MOST_CLUSTERS, _MOST_LISTED_LINKS = 200, 2000
+_MOST_CLUSTERS = 200
 _SQUARED_FOR_WORDS = "pearson", "spearman"
 
 
@@ -101,8 +101,8 @@ class _Contents:
         measure = self._measure
         power = 1 if measure.has_shapes else 2 if measure.name in _SQUARED_FOR_WORDS else None
         name = "G²" if measure.has_shapes else shortened(measure.name, LONGEST_NAME)
-        count, frame = len(self._result.options.measures) - 1, self._held and self._held.frame
-        others = frame.columns[frame.width - count :] if frame is not None else []
+        names = self._held.frame.columns if self._held else []
+        others = names[len(names) + 1 - len(self._result.options.measures) :]
         return {
             "name": name,
             "signed": measure.signed,
@@ -174,13 +174,14 @@ class _Contents:
         return [listed(driver) for driver in found.drivers]
 
     def _network(self, found: NetworkResult) -> dict[str, Any] | None:
-        links, frame = found.links.take(slice(_MOST_LISTED_LINKS)), found.frame.head(_MOST_LISTED_LINKS)
+        links, frame = found.links.take(slice(MOST_LISTED_LINKS)), found.frame.head(MOST_LISTED_LINKS)
         if not len(frame):
             return None
-        places, ends = network_places(found), zip(self._numbers(links.x), self._numbers(links.y), strict=True)
+        drawn, places = network_picture(found)
+        ends = zip(self._numbers(links.x), self._numbers(links.y), strict=True)
         return {
             "count": len(found.frame),
-            "drawn": min(len(frame), MOST_LINKS),
+            "drawn": drawn,
             "places": dict(zip(self._numbers(places), places.values(), strict=True)),
             "links": [
                 {"x": x, "y": y, "statistic": round(row["statistic"], 4), "shape": row["shape"]}

@@ -36,7 +36,8 @@ def effect_pictures(result: DriversResult) -> list[dict[str, Any]]:
 
 
 def _picture(result: DriversResult, driver: Driver, target: TargetAxis | None) -> dict[str, Any]:
-    effect, curves = EffectRows.of(result, driver), []
+    effect = EffectRows.of(result, driver)
+    curves: list[dict[str, Any]] = []
     across = effect.across
     lines, name = (effect.lines(effect.partial[0]), None) if target else effect.share_lines(result)
     for line in lines[:_MOST_LINES]:

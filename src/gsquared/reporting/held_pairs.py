@@ -45,6 +45,11 @@ class HeldPairs:
         )
         scores = scores.take(np.unique(scores.identities, return_index=True)[1])
         scores = scores.take(replace(options.ranking, sort="statistic").order(scores))
+        # A high score from a few rows is not what a reader should meet first.
+        doubtful = (
+            (scores.remarks & THIN > 0) + 2 * ~(scores.qvalue <= options.family.alpha) + 4 * ~scores.scored
+        )
+        scores = scores.take(doubtful.argsort(kind="stable"))
         held = cls(scores, result.frame_of(scores), scores.qvalue <= options.family.alpha, None)
         chose = options.selection not in (Selection(), Selection(HEAD_ROWS))
         return replace(held, asked=held.places_of(head)) if chose and head is not None else held

@@ -21,14 +21,16 @@ from gsquared.reporting.packing import packed_counts
 from gsquared.screening.conditioning import is_conditional, predictor_and_residual
 from gsquared.screening.pair_scores import PairScores
 from gsquared.screening.runner import Runner
-from gsquared.tables.table import Column
+from gsquared.tables.table import Column, Kind
 
 MOST_ROWS = 100_000  # of a longer table, the pictures show a random sample
 # For all the pictures together. The first two bound the file's size, and the last the time.
-MOST_CELLS, MOST_AXES, MOST_PLOTTED_ROWS = 4_000_000, 3000, 40_000_000
+MOST_CELLS, MOST_AXES, MOST_PLOTTED_ROWS = 5_200_000, 3000, 40_000_000
 _RESIDUAL_COST = 8  # a row that must be adjusted costs as much as this many others
 _FEWEST_BINS, _MOST_BINS = 8, 48
 _MOST_CUTS = 64  # a picture has no room for finer ones
+_SLIGHT_GAIN = 0.5  # a log Bayes factor
+_ONE_SLICE = np.empty(0, np.int64)
 _ELEMENTS = 2_000_000  # rows times pairs, at once
 _STAGE = "Drawing pairs"
 _SAME_EITHER_WAY = NONE, NEAR_DUPLICATE, INCREASING, DECREASING
@@ -46,14 +48,15 @@ class _Picture(NamedTuple):
 def pictures_of(
     dataset: Dataset, measure: Measure, scores: PairScores, wanted: Ints, runner: Runner
 ) -> tuple[dict[str, Any], int]:
-    """Pictures of the pairs at these positions, the first so far as the limits allow; and how many did not."""
+    """Pictures of the pairs at these positions, so far as the limits allow; and how many more."""
     single = dataset.block.widths == 1
     wanted = wanted[scores.scored[wanted] & single[scores.x[wanted]] & single[scores.y[wanted]]]
     if sampled := dataset.n_rows > MOST_ROWS and not dataset.design.max_lag:
         dataset = dataset.on_rows(np.random.default_rng(0).permutation(dataset.n_rows) < MOST_ROWS)
     most_bins = int(np.clip(1.7 * dataset.n_rows**0.5, _FEWEST_BINS, _MOST_BINS))
     drawn = wanted[: _how_many_fit(dataset, measure, scores.take(wanted), most_bins)]
-    drawing, found = _Drawing(dataset, measure, most_bins), {}
+    drawing = _Drawing(dataset, measure, most_bins)
+    found: dict[int, _Picture] = {}
     # Pairs with equally many rows share a batch.
     by_rows, step = drawn[scores.n[drawn].argsort(kind="stable")], max(_ELEMENTS // dataset.n_rows, 1)
     for first in range(0, len(drawn), step):
@@ -68,7 +71,7 @@ def pictures_of(
 def _how_many_fit(dataset: Dataset, measure: Measure, scores: PairScores, most_bins: int) -> int:
     rows = np.minimum(scores.n, dataset.n_rows)
     # A full grid's cells hold larger counts, which take more room.
-    cells = np.minimum(rows, most_bins**2)
+    cells = np.minimum(rows, most_bins**2) * (1 + np.log2(np.maximum(rows / most_bins**2, 1)) / 2)
     work = np.full(len(rows), dataset.n_rows * (_RESIDUAL_COST if is_conditional(measure, dataset) else 1))
     first_uses = np.unique(scores.pairs.interleaved(), return_index=True)[1] // 2
     pooled = np.array([len(dataset.columns_of(v)[0].labels) > MOST_LEVELS for v in range(dataset.block.size)])
@@ -114,21 +117,29 @@ class _Drawing:
 
     def pictures(self, scores: PairScores) -> Iterator[tuple[int, _Picture]]:
         """Each with its pair's place. A pair whose rows do not fill two bins each way has none."""
+        xs, ys, may_bend = scores.x.tolist(), scores.y.tolist(), self._may_bend(scores)
         for places, block, pairs, along_y in (self._residuals if self._adjusted else self._plain)(scores):
-            engine = replace(self._slicing, max_cuts=_MOST_CUTS).prepare(block)
-            ways = pairs.turned(along_y)
+            engine, ways = replace(self._slicing, max_cuts=_MOST_CUTS).prepare(block), pairs.turned(along_y)
             rows = zip(*(each.tolist() for each in (places, *ways, along_y)), strict=True)
             for at, (place, predictor, response, turned) in enumerate(rows):
-                variables = (scores.y[place], scores.x[place])[:: 1 if turned else -1]
+                variables = (ys[place], xs[place]) if turned else (xs[place], ys[place])
                 if not (binned := self._binned(variables, block.values[predictor], block.values[response])):
                     continue
                 (x_axis, x_bins), (y_axis, y_bins) = binned[:: -1 if turned else 1]
                 grid = np.bincount((x_bins * self.axes[y_axis].size + y_bins)[(x_bins | y_bins) != LEFT_OUT])
-                way = ways.take(slice(at, at + 1))
-                edges = engine.best_edges(way, engine.penalty_for(way, self._slicing.penalty))
-                if len(cells := grid.nonzero()[0]):
+                slices = _ONE_SLICE
+                if may_bend[place] and not self._category(variables[0]):
+                    way = ways.take(slice(at, at + 1))
+                    edges = engine.best_edges(way, engine.penalty_for(way, self._slicing.penalty))
                     slices = edges[1:-1] - edges[:-2]
+                if len(cells := grid.nonzero()[0]):
                     yield place, _Picture(x_axis, y_axis, turned, cells, grid[cells], slices)
+
+    def _may_bend(self, scores: PairScores) -> Flags:
+        """Where all the slicings together do hardly better than one line, none of them is worth finding."""
+        if self._adjusted or "r2" not in scores.details:
+            return np.ones(len(scores), np.bool_)
+        return ~(1 - scores.details["r2"] <= (1 - scores.statistic) * np.exp(2 * _SLIGHT_GAIN / scores.n))
 
     def _plain(self, scores: PairScores) -> Iterator[tuple[Ints, Block, Pairs, Flags]]:
         dataset, measure = self._dataset, self._slicing
@@ -144,9 +155,13 @@ class _Drawing:
     def _residuals(self, scores: PairScores) -> Iterator[tuple[Ints, Block, Pairs, Flags]]:
         """The shape was read in the statistic's own direction."""
         along_y = scores.details.get("direction", np.zeros(len(scores))).astype(np.bool_)
+        either_way = np.isin(scores.details.get("shape", NONE), _SAME_EITHER_WAY)
         if self._dataset.target is not None:
-            either_way = np.isin(scores.details.get("shape", NONE), _SAME_EITHER_WAY)
             along_y = np.where(either_way, scores.x == self._dataset.target, along_y)
+        else:
+            # Two classes are easier to read as they are than as a residual.
+            x_two, y_two = (np.array([self._has_two_classes(v) for v in side.tolist()]) for side in scores.pairs)
+            along_y = np.where(either_way & (x_two != y_two), y_two, along_y)
         along_y = self._groups_first(scores, along_y)
         both = predictor_and_residual(
             self._measure, self._dataset, replace(scores, details={"direction": along_y})
@@ -161,12 +176,16 @@ class _Drawing:
         )
         return np.where(x_groups != y_groups, y_groups, along_y)
 
+    def _has_two_classes(self, variable: int) -> bool:
+        column = self._dataset.columns_of(variable)[0]
+        return column.kind is Kind.BOOLEAN or len(column.labels) == 2
+
     def _category(self, variable: int) -> tuple[Column, Floats] | None:
         """For unordered levels, or numbers that look like codes: the labels, and the value that has each."""
         if variable not in self._categories:
             own, values = self._present(variable)
             column, _ = codes_as_category(own, values)
-            stored = np.arange(len(column.labels)) * 1.0 if column is own else np.unique(values)
+            stored = np.arange(len(column.labels), dtype=np.float64) if column is own else np.unique(values)
             self._categories[variable] = (column, stored) if is_unordered(column) else None
         return self._categories[variable]
 
@@ -178,6 +197,7 @@ class _Drawing:
         self, variables: tuple[int, ...], predictor: Floats, response: Floats
     ) -> list[tuple[int, Ints]]:
         """The axis and the rows' bins, for the predictor and then the response."""
+        second: int | None
         if self._adjusted:
             response, second = (response - response.mean()) / response.std(), 0
         elif (second := self._axis(variables[1], response)) is None:
@@ -195,8 +215,8 @@ class _Drawing:
             return self._axis_of.setdefault(variable, self._added(axis))
         column, stored = category
         shared = len(stored) <= MOST_LEVELS
-        codes = stored.searchsorted(self._present(variable)[1] if shared else values) * 1.0
-        axis = level_axis(column, codes, None if shared or against is None else against * 1.0)
+        codes = stored.searchsorted(self._present(variable)[1] if shared else values)
+        axis = level_axis(column, codes, None if shared or against is None else against.astype(np.float64))
         number = self._added(axis and replace(axis, starts=stored[1:]))
         return self._axis_of.setdefault(variable, number) if shared else number
 

@@ -20,10 +20,11 @@ function pairCard(pair) {
 }
 
 const KEY = "Blue shows where the rows lie: larger or darker means more. Orange follows their average, and its band their usual spread.";
+const SHARE_KEY = " Between two values, the line shows what share of the rows have the upper one.";
 
 function gallery(chosen) {
   const drawn = chosen.filter((pair) => pair.stored);
-  return drawn.length > 0 && [make("div", { class: "gallery" }, drawn.map(pairCard)), quiet(KEY, " Click a picture to enlarge it.")];
+  return drawn.length > 0 && [make("div", { class: "gallery" }, drawn.map(pairCard)), quiet(KEY, drawn.some((pair) => showsShare(pictureOf(pair))) && SHARE_KEY, " Click a picture to enlarge it.")];
 }
 
 function driverShape({ shape, column }) {

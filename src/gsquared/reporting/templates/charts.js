@@ -84,7 +84,6 @@ function axisLayout({ ticks, labels, levels }, [low, high], length, upright) {
   };
 }
 
-const extent = (values) => values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
 const MARGIN = { l: 36, r: 14, t: 6, b: 24 };
 const UNMARKED = { type: "scatter", mode: "lines", hoverinfo: "skip" };
 const band = (x, y, colour) => ({ ...UNMARKED, x, y, fill: "toself", fillcolor: `${colour}26`, line: { width: 0 } });
@@ -108,11 +107,12 @@ function shades({ cells, predictor, response, sideways }) {
   const blank = () => response.centres.map(() => predictor.centres.map(() => null));
   const [z, text] = [blank(), blank()];
   for (const { bin, responseBin, count } of cells) [z[responseBin][bin], text[responseBin][bin]] = [Math.log(count), counted(count, "row")];
-  const colorscale = ["#d7e9f5", "#6db4de", BLUE, "#02263d"].map((colour, at) => [at / 3, colour]);
+  const colorscale = ["#dcecf7", "#a9d1ea", "#66afdb", "#1b82bd"].map((colour, at) => [at / 3, colour]);
   const shading = { colorscale, zmin: 0, zmax: Math.log(Math.max(2, ...cells.map((cell) => cell.count))), showscale: false };
   return { type: "heatmap", x: predictor.centres, y: response.centres, z, text, transpose: sideways, hoverinfo: "text", hoverongaps: false, ...shading };
 }
 
+const showsShare = ({ response }) => Boolean(response.discrete) && response.centres.length === 2;
 const isShaded = ({ cells, predictor, response }) => cells.length > MOST_CIRCLES && !predictor.levels && !response.levels;
 
 function pairFigure(picture, hover) {
@@ -123,15 +123,16 @@ function pairFigure(picture, hover) {
     const each = [predictor, response].map((axis, side) => lengths[side] / axis.centres.filter((at) => at >= spans[side][0] && at <= spans[side][1]).length);
     const room = Math.min(Math.max(1.5 * Math.min(...each), width / 22), width / 11);
     const path = (of) => lines.flatMap((line) => [...of(line), null]);
-    const traces = [
+    const around = (low, high) => [...low, ...[...high].reverse()];
+    const traces = present([
       isShaded(picture) ? shades(picture) : circles(picture, room),
-      band(
-        path(({ ends }) => [ends[0], ends[1], ends[1], ends[0]]),
-        path(({ heights, sd }) => [heights[0] - sd, heights[1] - sd, heights[1] + sd, heights[0] + sd]),
+      !showsShare(picture) && band(
+        path(({ places }) => around(places, places)),
+        path(({ heights, sds }) => around(heights.map((each, at) => each - sds[at]), heights.map((each, at) => each + sds[at]))),
         ORANGE,
       ),
-      { ...UNMARKED, x: path((line) => line.ends), y: path((line) => line.heights), line: { color: ORANGE, width: hover ? 3 : 2 } },
-    ];
+      { ...UNMARKED, x: path((line) => line.places), y: path((line) => line.heights), line: { color: ORANGE, width: hover ? 3 : 2 } },
+    ]);
     const [along, against] = [predictor, response].map((axis, side) => {
       const few = axis.discrete && axis.centres.length <= 5 ? 0.1 : 0;
       return axisLayout(axis, [spans[side][0] - few, spans[side][1] + few], lengths[side], sideways === !side);

@@ -1,7 +1,7 @@
 // Building the page. Users' text only ever becomes a text node, an attribute or an encoded part of a link.
 
 const byId = (id) => document.getElementById(id);
-const present = (parts) => parts.flat(Infinity).filter((part) => part || part === 0);
+const present = (parts) => parts.flat(Infinity).filter(Boolean);
 
 function make(tag, attributes, ...children) {
   const element = document.createElement(tag);

@@ -2,6 +2,7 @@
 
 const FEW_IN_MAP = 14; // cells are then wide enough for their numbers
 const LINK_COLOURS = { increasing: BLUE, decreasing: ORANGE, "near-duplicate": "#009e73", "another shape": GREY };
+const HALO = "1px 1px 1px #fff, -1px -1px 1px #fff, 1px -1px 1px #fff, -1px 1px 1px #fff";
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
 function heatCell(pair, largest, numbered) {
@@ -64,15 +65,15 @@ const linkKind = (each) => (each.shape in LINK_COLOURS ? each.shape : "another s
 
 function nodeLabel(name) {
   const lines = [""];
-  for (const word of cut(name, 40).split(/(?<=[_ ])/)) {
-    if (lines.at(-1) && (lines.at(-1) + word).length > 18) lines.push("");
+  for (const word of cut(name, 54).split(/(?<=[_ ])/)) {
+    if (lines.at(-1) && (lines.at(-1) + word).length > 20) lines.push("");
     lines[lines.length - 1] += word;
   }
   return lines.map(plain).join("<br>");
 }
 
 function networkChart({ links, drawn, places }) {
-  const shown = links.slice(0, drawn);
+  const shown = drawn.map((place) => links[place]);
   const nodes = Object.keys(places).map(Number);
   const [across, up] = [0, 1].map((side) => extent(nodes.map((node) => places[node][side])));
   const ranges = [[across[0] - 0.55, across[1] + 0.55], [up[0] - 0.2, up[1] + 0.45]];
@@ -85,13 +86,13 @@ function networkChart({ links, drawn, places }) {
     traces: [
       ...shown.map((each) => ({ ...UNMARKED, x: [0, 1].map((end) => between(each, 0, end)), y: [0, 1].map((end) => between(each, 1, end)), opacity: 0.65, line: { color: LINK_COLOURS[linkKind(each)], width: 1 + 6 * each.statistic } })),
       points(spots, ({ each, share }, side) => between(each, side, share), ({ each }) => `${plain(cut(nameOf(each.x), 60))}<br>${plain(cut(nameOf(each.y), 60))}<br>${each.shape}, ${decimal(each.statistic)}`, { size: 12, opacity: 0, color: INK }),
-      { ...points(nodes, (node, side) => places[node][side], (node) => plain(cut(nameOf(node), 90)), { size: 9, color: INK }), mode: "markers+text", text: nodes.map((node) => nodeLabel(nameOf(node))), textposition: "top center", textfont: { size: nodes.length > 16 || width < 420 ? 10 : 12 }, cliponaxis: false },
+      { ...points(nodes, (node, side) => places[node][side], (node) => plain(cut(nameOf(node), 90)), { size: 9, color: INK }), mode: "markers+text", text: nodes.map((node) => nodeLabel(nameOf(node))), textposition: "top center", textfont: { size: nodes.length > 16 || width < 420 ? 10 : 12, shadow: HALO }, cliponaxis: false },
     ],
     layout: { margin: { l: 0, r: 0, t: 0, b: 0 }, xaxis: { visible: false, fixedrange: true, range: ranges[0] }, yaxis: { visible: false, fixedrange: true, range: ranges[1] } },
-    onClick: ({ curveNumber, pointNumber }) => go(addressOf(curveNumber === drawn ? pairState(spots[pointNumber].each) : { column: nameOf(nodes[pointNumber]) })),
+    onClick: ({ curveNumber, pointNumber }) => go(addressOf(curveNumber === shown.length ? pairState(spots[pointNumber].each) : { column: nameOf(nodes[pointNumber]) })),
   }));
   const [width, height] = ranges.map(([low, high]) => high - low);
-  element.style = `aspect-ratio:${width / height};--least:${Math.round((nodes.length > 16 ? 95 : 50) * width)}px;max-width:${Math.round(135 * width)}px`;
+  element.style = `aspect-ratio:${width / height};--least:${Math.round((nodes.length > 16 ? 95 : 50) * width)}px;max-width:${Math.round((nodes.length > 8 ? 170 : 120) * width)}px`;
   const kinds = Object.keys(LINK_COLOURS).filter((kind) => shown.some((each) => linkKind(each) === kind));
   return [
     make("div", { class: "network" }, element),

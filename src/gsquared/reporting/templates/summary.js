@@ -46,7 +46,7 @@ function driversSection() {
 
 function clusterItem(cluster) {
   const [first, rest] = [cluster.slice(0, 6), cluster.slice(6)];
-  const names = (columns) => separated(columns.map(columnLink), " · ");
+  const names = (columns) => separated(columns.map(columnLink), " ");
   return make("li", {}, names(first), rest.length > 0 && make("details", {}, make("summary", {}, `and ${whole(rest.length)} more`), names(rest)));
 }
 
@@ -78,7 +78,7 @@ function networkSection() {
     "Direct links",
     quiet(
       `Many pairs are related only through a third column. A direct link is one that no other columns explain away, and there ${network.count === 1 ? "is" : "are"} ${whole(network.count)}. `,
-      network.drawn < network.count && `The strongest ${network.drawn} are drawn. `,
+      network.drawn.length < network.count && `The picture has the strongest ${network.drawn.length}${network.drawn.at(-1) >= network.drawn.length ? " that join three columns or more" : ""}. `,
       report.clusters.length > 0 && "One column stands for each group of near-duplicates.",
     ),
     networkChart(network),

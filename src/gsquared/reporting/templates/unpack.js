@@ -47,10 +47,10 @@ async function unpackContents() {
   const arrays = report.pictures.arrays;
   await Promise.all(Object.keys(arrays).map(async (name) => (arrays[name] = await unpackedCounts(arrays[name]))));
   let [place, firstCell, firstSlice] = [0, 0, 0];
-  arrays.pairGaps.forEach((gap, picture) => {
-    pairs[(place += gap)].stored = { picture, firstCell, firstSlice };
-    firstCell += arrays.cellsEach[picture];
-    firstSlice += arrays.slicesEach[picture];
+  arrays.pairGaps.forEach((gap, number) => {
+    pairs[(place += gap)].stored = { number, firstCell, firstSlice };
+    firstCell += arrays.cellsEach[number];
+    firstSlice += arrays.slicesEach[number];
   });
 }
 

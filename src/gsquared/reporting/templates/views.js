@@ -54,6 +54,7 @@ function pictureKey(picture, pair) {
   const { sampled } = report.pictures;
   return quiet(
     picture.lines.length ? KEY : "Larger circles hold more rows.",
+    showsShare(picture) && SHARE_KEY,
     picture.sideways && " Here the average is taken across the page, at each height.",
     " Values are rounded into ranges, and the most extreme are drawn at the edge.",
     sampled ? ` It shows a random ${whole(picture.rows)} of the rows.` : picture.rows < pair.n && ` It shows ${whole(picture.rows)} of the rows.`,

@@ -27,7 +27,7 @@ const exactChance = (value, bound) => `${bound ? "at most " : ""}${value < 0.001
 
 /** The share from 0 to 1 that a statistic stands for, if the measure has such a scale. */
 const shareOf = (statistic) => (report.measure.power ? Math.abs(statistic) ** report.measure.power : null);
-const strengthWord = (share) => Object.entries(report.measure.strengths).find(([, least]) => share >= least)?.[0] ?? "very weak";
+const strengthWord = (share) => Object.entries(report.measure.strengths).find(([, least]) => +share.toFixed(2) >= least)?.[0] ?? "very weak";
 
 function strength(statistic, share = shareOf(statistic)) {
   if (statistic === null) return null;
@@ -101,7 +101,7 @@ function shapeClause(shape, predictor, response, picture) {
   if (shape === "by group" || own.codes || other.codes) {
     if ((own.groups || own.codes) && (other.groups || other.codes)) return ["some groups of ", named(predictor), " go with some groups of ", named(response)];
     const [groups, measured] = own.groups || own.codes ? [predictor, response] : [response, predictor];
-    const labels = picture?.predictor.levels ? picture.predictor.labels : [];
+    const labels = picture?.predictor.ranked ?? [];
     const ends = labels.length > 1 && `: it is highest for ${quoted(labels.at(-1))} and lowest for ${quoted(labels[0])}`;
     return [levelOf(measured), " differs between the groups of ", named(groups), ends];
   }
