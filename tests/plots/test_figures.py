@@ -74,13 +74,60 @@ def test_ticks_on_a_log_axis_stand_at_their_values(ax, rng):
     assert 10 ** ax.get_xticks() == pytest.approx([float(label.get_text()) for label in ax.get_xticklabels()])
 
 
-def test_levels_go_by_their_means_and_rare_ones_are_pooled(ax, rng):
+def labels_across(ax):
+    return [label.get_text() for label in ax.get_xticklabels()]
+
+
+def test_levels_go_by_their_means_and_rare_ones_are_pooled_unless_extreme(ax, rng):
     level = np.repeat(np.arange(20), np.arange(30, 10, -1))
     plots.pair([f"L{i}" for i in level], -level + rng.random(len(level)), ax=ax)
-    assert [label.get_text() for label in ax.get_xticklabels()] == [
-        "(others)",
-        *(f"L{i}" for i in range(10, -1, -1)),
-    ]
+    assert labels_across(ax) == ["L19", "L18", "L17", "(others)", *(f"L{i}" for i in range(7, -1, -1))]
+
+
+def test_two_classes_keep_the_order_that_their_direction_refers_to(ax, rng):
+    first = rng.random(200) < 0.5
+    x, y = (np.where(flag, "Yes", "No") for flag in (first, first ^ (rng.random(200) < 0.9)))
+    assert gs.shape(x, y) == "decreasing"
+    plots.pair(x, y, ax=ax)
+    assert labels_across(ax) == [label.get_text() for label in ax.get_yticklabels()] == ["No", "Yes"]
+
+
+@pytest.mark.parametrize(("name", "slopes"), [("Continent", False), ("rating", True)])
+def test_numbers_that_look_like_codes_get_no_sloping_lines(ax, rng, name, slopes):
+    code = pd.Series(rng.integers(1, 8, 300), name=name)
+    plots.pair(code, code + rng.normal(size=300), ax=ax)
+    assert any(np.ptp(line, axis=0).all() for line in ax.collections[1].get_segments()) == slopes
+
+
+def test_a_gallery_keeps_a_target_upright_and_slices_the_way_that_the_shape_was_read(rng):
+    y, noise, other = rng.normal(size=(3, 300))
+    table = {
+        "curve": y**2 + noise / 9,
+        "line": y + other / 2,
+        "group": np.array(list("abc"))[np.digitize(y, [-1, 1])],
+        "y": y,
+    }
+    axes = {ax.get_xlabel().split()[0]: ax for ax in plots.gallery(table, gs.screen(table, "y"))}
+    assert [ax.get_ylabel() for ax in axes.values()] == ["y"] * 3
+    for name, side in ("curve", 1), ("line", 0):
+        assert (np.diff(np.concatenate(axes[name].collections[1].get_segments())[:, side]) >= 0).all()
+
+
+def test_a_gallery_draws_a_pair_at_its_lag_and_given_its_covariates(rng):
+    site, x, noise = rng.normal(size=(3, 300))
+
+    def rise(ax):
+        ends = np.concatenate(ax.collections[1].get_segments())
+        return ends[-1, 1] - ends[0, 1]
+
+    series = {"late": np.roll(x, 3) + noise / 4, "early": x}
+    (ax,) = plots.gallery(series, gs.screen(series, lags=5))
+    assert "at lag -3" in ax.get_title("left") and rise(ax) > 3
+    table = {"site": site, "x": x + 3 * site, "y": 3 * site - x + noise / 2}
+    found = gs.screen(table, given="site")
+    (adjusted,), (plain,) = plots.gallery(table, found, given="site"), plots.gallery(table, found)
+    assert adjusted.get_title("left").startswith("decreasing") and rise(adjusted) < 0
+    assert "decreasing" not in plain.get_title("left") and rise(plain) > 0
 
 
 def test_many_points_become_a_density_that_counts_them_all(ax, rng):

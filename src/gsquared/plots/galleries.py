@@ -130,7 +130,9 @@ def _columns_named(role: Any, table: Table) -> Any:
 
 def _names_in(role: Any) -> list[str]:
     names = role if isinstance(role, list | tuple) else [role]
-    return list(names) if all(isinstance(name, str) for name in names) and len(set(names)) == len(names) else []
+    return (
+        list(names) if all(isinstance(name, str) for name in names) and len(set(names)) == len(names) else []
+    )
 
 
 def _target_side(pairs: Any, chosen: list[_Listed]) -> int | None:

@@ -67,8 +67,9 @@ class HeldPairs:
         scores, frame = self.scores, self.frame.drop("x", "y", *_UNSHOWN, strict=False)
         columns = {side: variables.searchsorted(getattr(scores, side)).tolist() for side in "xy"}
         columns |= {series.name: _cells(series) for series in frame}
-        # With hardly any permutation reaching the data, more of them could only lower the p-value.
-        bound = (scores.method == METHODS.index("extrapolated")) | scores.unsettled
+        # Where no permutation reached the data, more of them could only lower the p-value.
+        unreached = scores.unsettled & (scores.pvalue * (1 + scores.unsettled_after) < 1.5)
+        bound = (scores.method == METHODS.index("extrapolated")) | unreached
         marks = {
             "bound": bound | (scores.pvalue <= _SMALLEST_PVALUE),
             "thin": self.thin,

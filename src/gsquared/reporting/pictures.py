@@ -25,7 +25,7 @@ from gsquared.tables.table import Column, Kind
 
 MOST_ROWS = 100_000  # of a longer table, the pictures show a random sample
 # For all the pictures together. The first two bound the file's size, and the last the time.
-MOST_CELLS, MOST_AXES, MOST_PLOTTED_ROWS = 5_200_000, 3000, 40_000_000
+MOST_CELLS, MOST_AXES, MOST_PLOTTED_ROWS = 5_200_000, 5000, 40_000_000
 _RESIDUAL_COST = 8  # a row that must be adjusted costs as much as this many others
 _FEWEST_BINS, _MOST_BINS = 8, 48
 _MOST_CUTS = 64  # a picture has no room for finer ones
@@ -160,7 +160,9 @@ class _Drawing:
             along_y = np.where(either_way, scores.x == self._dataset.target, along_y)
         else:
             # Two classes are easier to read as they are than as a residual.
-            x_two, y_two = (np.array([self._has_two_classes(v) for v in side.tolist()]) for side in scores.pairs)
+            x_two, y_two = (
+                np.array([self._has_two_classes(v) for v in side.tolist()]) for side in scores.pairs
+            )
             along_y = np.where(either_way & (x_two != y_two), y_two, along_y)
         along_y = self._groups_first(scores, along_y)
         both = predictor_and_residual(

@@ -35,12 +35,18 @@ function driverShape({ shape, column }) {
   return (words[shape] ?? shape) + (directed && labels.length ? ` (${labels.join(", ")})` : "");
 }
 
-function effectCard(driver) {
+function effectKey({ picture }) {
+  const reach = picture.up.shares ? "its margin of error" : "the usual spread about it";
+  return `This is the average with the other drivers held level, so it can differ from the pair by itself. The shading shows ${reach}.`;
+}
+
+function effectPicture(driver) {
   const { picture, column } = driver;
   const up = picture.upName ? make("div", { class: "up" }, "↑\u00a0", breakable(picture.upName)) : axisName({ column: report.target, remark: picture.up.remark }, "↑");
   const keys = picture.lines.map(({ label }, at) => label && make("span", { class: "key", style: `border-color:${LINE_COLOURS[at]}` }, label));
   const caption = make("div", { class: "caption" }, make("b", {}, capital(driverShape(driver))), `, adds ${percent(driver.gain)}`, make("div", {}, keys));
   const figure = chart(`The effect of ${nameOf(column)} on ${nameOf(report.target)}: ${driverShape(driver)}`, effectFigure(picture));
-  const href = addressOf(pairState({ x: column, y: report.target }));
-  return make("a", { class: "card effect", href }, up, figure, axisName({ column, remark: picture.across.remark }, "→"), caption);
+  return [up, figure, axisName({ column, remark: picture.across.remark }, "→"), caption];
 }
+
+const effectCard = (driver) => make("a", { class: "card effect", href: addressOf(pairState({ x: driver.column, y: report.target })) }, effectPicture(driver));

@@ -5,6 +5,7 @@ const LINE_COLOURS = [ORANGE, INK, "#009e73", "#cc79a7", "#e69f00"];
 const MOST_CIRCLES = 500; // more cells than this are shaded
 const undrawn = new Set();
 const figureOf = new WeakMap();
+const drawnOf = new WeakMap(); // a promise that Plotly has finished with the element
 
 /** Plotly reads some HTML in its labels. */
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
@@ -25,7 +26,7 @@ function draw(element) {
   const common = { width, height, showlegend: false, dragmode: false, hovermode: "closest", paper_bgcolor: "#fff", plot_bgcolor: "#fff" };
   const font = { family: "system-ui, sans-serif", size: width > 420 ? 13 : 11, color: INK };
   const first = !element.classList.contains("js-plotly-plot");
-  Plotly.react(element, traces, { ...common, font, ...layout }, { staticPlot: !hover, displayModeBar: false });
+  drawnOf.set(element, Plotly.react(element, traces, { ...common, font, ...layout }, { staticPlot: !hover, displayModeBar: false }));
   // With a view box a chart scales to the paper, which has no time to draw it again.
   for (const svg of element.querySelectorAll(".main-svg")) svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
   if (onClick && first) element.on("plotly_click", ({ points }) => onClick(points[0]));
@@ -48,7 +49,7 @@ function drawShown(atOnce = false) {
 }
 
 function discardCharts(container) {
-  for (const element of container.querySelectorAll(".js-plotly-plot")) Plotly.purge(element);
+  for (const element of container.querySelectorAll(".js-plotly-plot")) drawnOf.get(element).then(() => Plotly.purge(element));
 }
 
 function redrawResized() {
@@ -73,6 +74,7 @@ function axisLayout({ ticks, labels, levels }, [low, high], length, upright) {
     tickvals: shown.map(([at]) => at),
     ticktext: shown.map(([, label]) => plain(label)),
     tickangle: !upright && crowded() ? -45 : 0,
+    ticklabeloverflow: "allow",
     ticks: "outside",
     ticklen: 3,
     automargin: true,

@@ -76,7 +76,7 @@ function networkChart({ links, drawn, places }) {
   const shown = drawn.map((place) => links[place]);
   const nodes = Object.keys(places).map(Number);
   const [across, up] = [0, 1].map((side) => extent(nodes.map((node) => places[node][side])));
-  const ranges = [[across[0] - 0.55, across[1] + 0.55], [up[0] - 0.2, up[1] + 0.45]];
+  const ranges = [[across[0] - 0.55, across[1] + 0.55], [up[0] - 0.2, up[1] + 0.55]];
   const between = (each, side, share) => places[each.x][side] * (1 - share) + places[each.y][side] * share;
   // Plotly finds clicks only at points, so each link has unseen ones along it.
   const spots = shown.flatMap((each) => [0.2, 0.35, 0.5, 0.65, 0.8].map((share) => ({ each, share })));
@@ -92,7 +92,8 @@ function networkChart({ links, drawn, places }) {
     onClick: ({ curveNumber, pointNumber }) => go(addressOf(curveNumber === shown.length ? pairState(spots[pointNumber].each) : { column: nameOf(nodes[pointNumber]) })),
   }));
   const [width, height] = ranges.map(([low, high]) => high - low);
-  element.style = `aspect-ratio:${width / height};--least:${Math.round((nodes.length > 16 ? 95 : 50) * width)}px;max-width:${Math.round((nodes.length > 8 ? 170 : 120) * width)}px`;
+  const perLink = Math.max(6 * Math.min(Math.max(...nodes.map((node) => nameOf(node).length)), 21), nodes.length > 8 ? 80 : 50);
+  element.style = `aspect-ratio:${width / height};--least:${Math.round(perLink * width)}px;max-width:${Math.round(Math.max(nodes.length > 8 ? 170 : 120, 1.4 * perLink) * width)}px`;
   const kinds = Object.keys(LINK_COLOURS).filter((kind) => shown.some((each) => linkKind(each) === kind));
   return [
     make("div", { class: "network" }, element),

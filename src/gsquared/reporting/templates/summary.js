@@ -27,7 +27,6 @@ function driversSection() {
     { label: "Total so far", kind: "number", cell: (driver) => percent(driver.total) },
   ];
   const drawn = report.drivers.filter((driver) => driver.picture);
-  const reach = drawn[0]?.picture.up.shares ? "how sure that is" : "the usual spread about it";
   return section(
     "drivers",
     heading,
@@ -36,8 +35,7 @@ function driversSection() {
     drawn.length > 0 && [
       make("div", { class: "gallery" }, drawn.map(effectCard)),
       quiet(
-        "Each picture shows the average with the other drivers held level, so it can differ from the pair by itself. ",
-        `The shading shows ${reach}.`,
+        effectKey(drawn[0]),
         drawn.length < report.drivers.length && ` Only the first ${drawn.length} drivers are drawn.`,
       ),
     ],
@@ -96,7 +94,7 @@ function highlightSections() {
   const remark = chanceOnly ? "These may be no more than chance." : report.target !== null ? "Each column by itself, whether or not it adds to the others." : missed || report.clusters.length ? "Apart from those above." : "";
   return [
     missed && section("missed", "What correlation would miss", quiet("The usual correlation sees only steady rises and falls. ", byId("findings").dataset.missed), missed),
-    strongest && section("strongest", heading, quiet(remark, " ", strengthTerm().join(": ")), strongest),
+    strongest && section("strongest", heading, quiet(remark, ` Strength is ${strengthMeaning()}`), strongest),
   ];
 }
 

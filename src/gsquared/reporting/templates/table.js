@@ -52,7 +52,7 @@ function pairFields(fixed) {
       id: "statistic",
       label: "Strength",
       kind: "meter",
-      term: strengthTerm()[1],
+      term: capital(strengthMeaning()),
       value: (pair) => pair.statistic && Math.abs(pair.statistic),
       cell: (pair) => strength(pair.statistic, report.tested && !pair.related ? null : undefined),
     },

@@ -61,4 +61,5 @@ async function unpackLibrary() {
 const hasColumn = (name) => Boolean(report.pairs) && name in report.pairs.columns;
 const valueOf = (pair, name) => report.pairs.columns[name]?.[pair.place] ?? null;
 const otherThan = (column, pair) => (pair.x === column ? pair.y : pair.x);
+const driverOf = (ends) => report.drivers?.find(({ column }) => endsOf({ x: column, y: report.target }) === endsOf(ends));
 const hasCodes = (pair) => Boolean(report.columns[pair.x].codes || report.columns[pair.y].codes);

@@ -15,7 +15,7 @@ function pairFacts(pair) {
   const other = otherThan(report.target, pair);
   const bound = pair.bound ? " These are upper bounds: the true values may be far smaller." : "";
   return [
-    ["Strength", strength(pair.statistic, report.tested && !pair.related ? null : undefined), make("div", { class: "quiet" }, strengthTerm()[1])],
+    ["Strength", strength(pair.statistic, report.tested && !pair.related ? null : undefined), make("div", { class: "quiet" }, capital(strengthMeaning()))],
     forward !== null && [
       "Which way",
       [named(other), ` explains ${decimal(forward)} of `, named(report.target), ", and ", named(report.target), ` explains ${decimal(backward)} of `, named(other), "."],
@@ -28,7 +28,7 @@ function pairFacts(pair) {
     ["Rows", `${whole(pair.n)} of ${whole(report.rows)}`],
     value("pvalue") !== null && [
       "Evidence",
-      `p-value ${exactChance(value("pvalue"), pair.bound)}, q-value ${exactChance(value("qvalue"), pair.bound)}`,
+      ["p-value ", exactChance(value("pvalue"), pair.bound), ", q-value ", exactChance(value("qvalue"), pair.bound)],
       make("div", { class: "quiet" }, `The p-value is how often unrelated columns would score this high. The q-value allows for having tried ${counted(report.totals.scored, "pair")}.${bound}`),
     ],
   ];
@@ -37,10 +37,10 @@ function pairFacts(pair) {
 /** What the searches found of a pair, which may differ from the pair by itself. */
 function searchFacts(ends) {
   const direct = linkByEnds.get(endsOf(ends));
-  const driver = report.drivers?.find(({ column }) => endsOf({ x: column, y: report.target }) === endsOf(ends));
+  const driver = driverOf(ends);
   return [
     direct && ["Direct link", `No other columns explain it away. With them held level it is ${strengthWord(direct.statistic)} (${decimal(direct.statistic)}), and its shape is ${linkShape(direct)}.`],
-    driver && ["As a driver", `It adds ${percent(driver.gain)}. With the other drivers held level, its effect is: ${driverShape(driver)}.`, driverRemarks(driver)],
+    driver && ["As a driver", `Beyond the drivers above it, it explains ${percent(driver.gain)} more.`, driverRemarks(driver), driver.picture && make("figure", { class: "effect" }, effectPicture(driver), quiet(effectKey(driver)))],
   ];
 }
 

@@ -23,7 +23,11 @@ function chance(value, bound) {
   return value < 0.001 ? "< 0.001" : `${bound ? "≤ " : ""}${value.toFixed(3)}`;
 }
 
-const exactChance = (value, bound) => `${bound ? "at most " : ""}${value < 0.001 ? value.toExponential(1) : value.toPrecision(2)}`;
+function exactChance(value, bound) {
+  const [digits, power] = value.toExponential(1).split("e");
+  const figure = value < 0.001 ? [`${digits} × 10`, make("sup", {}, power.replace("-", "−"))] : value.toPrecision(2);
+  return [bound && "at most ", make("span", { class: "unbroken" }, figure)];
+}
 
 /** The share from 0 to 1 that a statistic stands for, if the measure has such a scale. */
 const shareOf = (statistic) => (report.measure.power ? Math.abs(statistic) ** report.measure.power : null);
@@ -37,13 +41,13 @@ function strength(statistic, share = shareOf(statistic)) {
   return make("span", { class: `strength ${word.replace(" ", "-")}` }, bar, make("span", { class: "figure" }, decimal(statistic)), " ", word);
 }
 
-function strengthTerm() {
+function strengthMeaning() {
   const { name, power, strengths } = report.measure;
-  if (!power) return ["Strength", `The ${name} statistic. Further from 0 is stronger.`];
+  if (!power) return `the ${name} statistic. Further from 0 is stronger.`;
   const words = Object.entries(strengths).filter(([, least]) => least).reverse();
   const scale = words.map(([word, least]) => `${word} from ${+(least ** (1 / power)).toFixed(2)}`).join(", ");
-  const meaning = power === 1 ? `How much of one column the other explains, from 0 to 1 (${name}).` : `The ${name} correlation, from −1 to 1.`;
-  return ["Strength", `${meaning} It is called ${scale}.`];
+  const meaning = power === 1 ? `how much of one column the other explains, from 0 to 1 (${name}).` : `the ${name} correlation, from −1 to 1.`;
+  return `${meaning} It is called ${scale}.`;
 }
 
 /** How much the other column explains of the target, and how much the target explains of it. */
@@ -130,7 +134,7 @@ function sentenceOn(pair, picture) {
   if (!pair.related) return asSentence(allowing, "no relationship was found between ", both, ": any pattern here may be chance");
   const response = picture?.response.column ?? (pair.x === report.target ? pair.x : pair.y);
   const lag = pair.lag !== 0 && [", with ", named(leader(pair)), ` leading by ${steps(pair.lag)}`];
-  return asSentence(allowing, shapeClause(shapeOf(pair), otherThan(response, pair), response, picture), lag);
+  return asSentence(allowing || (driverOf(pair) && "by itself, "), shapeClause(shapeOf(pair), otherThan(response, pair), response, picture), lag);
 }
 
 /** For a small picture, whose axes carry the names. */
