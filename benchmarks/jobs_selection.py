@@ -64,6 +64,13 @@ def pictures():
     )
     with tempfile.TemporaryDirectory() as folder:
         yield Race("report on the example", partial(report, gs.example(), Path(folder, "out.html"), n_jobs=1))
+        rng = np.random.default_rng(6)
+        related = rng.normal(size=(200, 270)) + rng.normal(size=(200, 1))
+        related[rng.random(related.shape) < 0.2] = np.nan
+        yield Race(
+            "report on 270 related columns of 200 rows",
+            partial(report, related, Path(folder, "out.html"), n_jobs=1),
+        )
 
 
 def races():

@@ -9,7 +9,8 @@ import numpy as np
 
 _SETTLED = """
 const done = arguments[0];
-const wait = () => window.Plotly && ![...undrawn].some((each) => each.clientWidth) ? done() : setTimeout(wait, 5);
+const drawn = () => window.Plotly && ![...undrawn].some((each) => each.clientWidth);
+const wait = () => (drawn() ? done() : setTimeout(wait, 5));
 setTimeout(wait, 5);
 """
 

@@ -115,10 +115,10 @@ def test_a_row_a_cell_a_count_and_a_link_each_lead_to_their_view(reader, screene
 
 
 def test_a_search_finds_words_in_either_name_and_says_what_was_left_out(reader, write, health, page):
-    reader.open(page).search("life expectancy doctors")
+    reader.open(page, "view=pairs").search("life expectancy doctors")
     assert sorted(reader.listed()) == [(name, "Medical_Doctors") for name in LIFE]
     narrowed, _ = write({name: health[name] for name in list(health)[:6]}, top=3)
-    assert len(reader.open(narrowed).listed()) == 3 and "asked for" in reader.text("#count")
+    assert len(reader.open(narrowed, "view=pairs").listed()) == 3 and "asked for" in reader.text("#count")
     reader.search("doctors life")
     assert len(reader.listed()) == 2
     reader.search("doctors tourists")
@@ -219,7 +219,7 @@ def test_a_bound_on_a_pvalue_is_called_one(reader, write, rng):
 
 
 def test_back_returns_to_the_same_search_order_and_place(reader, page):
-    reader.open(page).search("indicator")
+    reader.open(page, "view=pairs").search("indicator")
     before = reader.listed()
     assert reader.click("#sort-r2").click("#sort-r2").listed() != before
     assert (r2 := list(map(float, reader.column("Straight line")))) == sorted(r2)
@@ -230,8 +230,8 @@ def test_back_returns_to_the_same_search_order_and_place(reader, page):
     assert reader.browser.execute_script("return scrollY") == top > 0
     assert reader.browser.switch_to.active_element == reader.find(last)
     reader.browser.get("about:blank")
-    for _ in "back", "reloaded":
-        reader.back() if _ == "back" else reader.browser.refresh()
+    for come_again in reader.browser.back, reader.browser.refresh:
+        come_again()
         assert (
             reader.settled().listed() == listed
             and reader.find("#search").get_property("value") == "indicator"

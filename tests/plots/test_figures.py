@@ -113,6 +113,7 @@ def test_a_gallery_keeps_a_target_upright_and_slices_the_way_that_the_shape_was_
         assert (np.diff(np.concatenate(axes[name].collections[1].get_segments())[:, side]) >= 0).all()
 
 
+@pytest.mark.filterwarnings("ignore:The rows are a series")
 def test_a_gallery_draws_a_pair_at_its_lag_and_given_its_covariates(rng):
     site, x, noise = rng.normal(size=(3, 300))
 

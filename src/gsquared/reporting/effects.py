@@ -57,16 +57,16 @@ def _picture(result: DriversResult, driver: Driver, target: TargetAxis | None) -
     return {
         "variable": driver.variable,
         "lines": curves,
-        "across": _ticks_within(across, along(across, every)) | {"levels": across.kind == "levels"},
+        "across": _ticks_within(across, along(across, every), levels=across.kind == "levels"),
         "upName": name and shortened(name, LONGEST_NAME),
     }
 
 
-def _ticks_within(scale: Scale, drawn: Floats) -> dict[str, Any]:
+def _ticks_within(scale: Scale, drawn: Floats, *, levels: bool = False) -> dict[str, Any]:
     """A tick beyond what is drawn could be one row's own value, or its own label."""
-    axis = ticks_of(scale)
+    axis = ticks_of(scale) | {"levels": levels}
     ticks = np.array(axis["ticks"])
-    if scale.kind == "levels" and len(drawn) > 2:
+    if levels:
         kept = np.isclose(ticks[:, None], drawn, atol=2e-3).any(axis=1)
     else:
         kept = (ticks >= drawn.min(initial=1) - 0.03) & (ticks <= drawn.max(initial=0) + 0.03)

@@ -9,7 +9,10 @@ const drawnOf = new WeakMap(); // a promise that Plotly has finished with the el
 
 /** Plotly reads some HTML in its labels. */
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-const cut = (text, most) => (text.length > most ? `${text.slice(0, Math.ceil(most / 2))}…${text.slice(text.length - Math.floor(most / 2) + 1)}` : text);
+const cut = (text, most) =>
+  text.length > most
+    ? `${text.slice(0, Math.ceil(most / 2))}…${text.slice(text.length - Math.floor(most / 2) + 1)}`
+    : text;
 
 /** An element that is drawn soon after it is shown. `figure` takes its width and height. */
 function chart(description, figure) {
@@ -23,12 +26,29 @@ function draw(element) {
   undrawn.delete(element);
   const [width, height] = [element.clientWidth, element.clientHeight];
   const { traces, layout, onClick, hover } = figureOf.get(element)(width, height);
-  const common = { width, height, showlegend: false, dragmode: false, hovermode: "closest", paper_bgcolor: "#fff", plot_bgcolor: "#fff" };
+  const common = {
+    width,
+    height,
+    showlegend: false,
+    dragmode: false,
+    hovermode: "closest",
+    paper_bgcolor: "#fff",
+    plot_bgcolor: "#fff",
+  };
   const font = { family: "system-ui, sans-serif", size: width > 420 ? 13 : 11, color: INK };
   const first = !element.classList.contains("js-plotly-plot");
-  drawnOf.set(element, Plotly.react(element, traces, { ...common, font, ...layout }, { staticPlot: !hover, displayModeBar: false }));
+  drawnOf.set(
+    element,
+    Plotly.react(
+      element,
+      traces,
+      { ...common, font, ...layout },
+      { staticPlot: !hover, displayModeBar: false },
+    ),
+  );
   // With a view box a chart scales to the paper, which has no time to draw it again.
-  for (const svg of element.querySelectorAll(".main-svg")) svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
+  for (const svg of element.querySelectorAll(".main-svg"))
+    svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
   if (onClick && first) element.on("plotly_click", ({ points }) => onClick(points[0]));
   element.dataset.width = width;
 }
@@ -49,12 +69,14 @@ function drawShown(atOnce = false) {
 }
 
 function discardCharts(container) {
-  for (const element of container.querySelectorAll(".js-plotly-plot")) drawnOf.get(element).then(() => Plotly.purge(element));
+  for (const element of container.querySelectorAll(".js-plotly-plot"))
+    drawnOf.get(element).then(() => Plotly.purge(element));
 }
 
 function redrawResized() {
   for (const element of document.querySelectorAll(".chart[data-width]")) {
-    if (element.clientWidth && Math.abs(element.clientWidth - element.dataset.width) > 1) undrawn.add(element);
+    if (element.clientWidth && Math.abs(element.clientWidth - element.dataset.width) > 1)
+      undrawn.add(element);
   }
   drawShown();
 }
@@ -64,9 +86,15 @@ function axisLayout({ ticks, labels, levels }, [low, high], length, upright) {
   const [small, spacing] = [length < 360, levels ? 0.5 / Math.max(ticks.length - 1, 1) : 0];
   const margin = Math.max(0.06 * (high - low), spacing, 0.02);
   const range = [low - margin, high + margin];
-  let shown = ticks.map((at, index) => [at, cut(labels[index], small ? 14 : 24)]).filter(([at]) => at >= range[0] && at <= range[1]);
+  let shown = ticks
+    .map((at, index) => [at, cut(labels[index], small ? 14 : 24)])
+    .filter(([at]) => at >= range[0] && at <= range[1]);
   const room = (a, b) => (upright ? 13 : (a[1].length + b[1].length) * (small ? 3.3 : 3.9) + 5);
-  const crowded = () => shown.some((tick, at) => at && ((tick[0] - shown[at - 1][0]) * length) / (range[1] - range[0]) < room(tick, shown[at - 1]));
+  const crowded = () =>
+    shown.some(
+      (tick, at) =>
+        at && ((tick[0] - shown[at - 1][0]) * length) / (range[1] - range[0]) < room(tick, shown[at - 1]),
+    );
   while (!levels && crowded()) shown = shown.filter((_, at) => at % 2 === 0);
   return {
     type: "linear",
@@ -88,7 +116,14 @@ function axisLayout({ ticks, labels, levels }, [low, high], length, upright) {
 
 const MARGIN = { l: 36, r: 14, t: 6, b: 24 };
 const UNMARKED = { type: "scatter", mode: "lines", hoverinfo: "skip" };
-const band = (x, y, colour) => ({ ...UNMARKED, x, y, fill: "toself", fillcolor: `${colour}26`, line: { width: 0 } });
+const band = (x, y, colour) => ({
+  ...UNMARKED,
+  x,
+  y,
+  fill: "toself",
+  fillcolor: `${colour}26`,
+  line: { width: 0 },
+});
 
 function circles({ cells }, room) {
   const most = Math.max(...cells.map((cell) => cell.count));
@@ -108,39 +143,78 @@ function circles({ cells }, room) {
 function shades({ cells, predictor, response, sideways }) {
   const blank = () => response.centres.map(() => predictor.centres.map(() => null));
   const [z, text] = [blank(), blank()];
-  for (const { bin, responseBin, count } of cells) [z[responseBin][bin], text[responseBin][bin]] = [Math.log(count), counted(count, "row")];
+  for (const { bin, responseBin, count } of cells)
+    [z[responseBin][bin], text[responseBin][bin]] = [Math.log(count), counted(count, "row")];
   const colorscale = ["#dcecf7", "#a9d1ea", "#66afdb", "#1b82bd"].map((colour, at) => [at / 3, colour]);
-  const shading = { colorscale, zmin: 0, zmax: Math.log(Math.max(2, ...cells.map((cell) => cell.count))), showscale: false };
-  return { type: "heatmap", x: predictor.centres, y: response.centres, z, text, transpose: sideways, hoverinfo: "text", hoverongaps: false, ...shading };
+  const shading = {
+    colorscale,
+    zmin: 0,
+    zmax: Math.log(Math.max(2, ...cells.map((cell) => cell.count))),
+    showscale: false,
+  };
+  return {
+    type: "heatmap",
+    x: predictor.centres,
+    y: response.centres,
+    z,
+    text,
+    transpose: sideways,
+    hoverinfo: "text",
+    hoverongaps: false,
+    ...shading,
+  };
 }
 
-const showsShare = ({ response }) => Boolean(response.discrete) && response.centres.length === 2;
-const isShaded = ({ cells, predictor, response }) => cells.length > MOST_CIRCLES && !predictor.levels && !response.levels;
+const isShaded = ({ cells, predictor, response }) =>
+  cells.length > MOST_CIRCLES && !predictor.levels && !response.levels;
 
 function pairFigure(picture, hover) {
   const { predictor, response, cells, lines, sideways } = picture;
   return (width, height) => {
     const spans = [extent(cells.map((cell) => cell.at)), extent(cells.map((cell) => cell.height))];
     const lengths = sideways ? [height - 30, width - 50] : [width - 50, height - 30];
-    const each = [predictor, response].map((axis, side) => lengths[side] / axis.centres.filter((at) => at >= spans[side][0] && at <= spans[side][1]).length);
+    const each = [predictor, response].map(
+      (axis, side) =>
+        lengths[side] / axis.centres.filter((at) => at >= spans[side][0] && at <= spans[side][1]).length,
+    );
     const room = Math.min(Math.max(1.5 * Math.min(...each), width / 22), width / 11);
     const path = (of) => lines.flatMap((line) => [...of(line), null]);
     const around = (low, high) => [...low, ...[...high].reverse()];
     const traces = present([
       isShaded(picture) ? shades(picture) : circles(picture, room),
-      !showsShare(picture) && band(
-        path(({ places }) => around(places, places)),
-        path(({ heights, sds }) => around(heights.map((each, at) => each - sds[at]), heights.map((each, at) => each + sds[at]))),
-        ORANGE,
-      ),
-      { ...UNMARKED, x: path((line) => line.places), y: path((line) => line.heights), line: { color: ORANGE, width: hover ? 3 : 2 } },
+      !showsShare(picture) &&
+        band(
+          path(({ places }) => around(places, places)),
+          path(({ heights, sds }) =>
+            around(
+              heights.map((each, at) => each - sds[at]),
+              heights.map((each, at) => each + sds[at]),
+            ),
+          ),
+          ORANGE,
+        ),
+      {
+        ...UNMARKED,
+        x: path((line) => line.places),
+        y: path((line) => line.heights),
+        line: { color: ORANGE, width: hover ? 3 : 2 },
+      },
     ]);
     const [along, against] = [predictor, response].map((axis, side) => {
       const few = axis.discrete && axis.centres.length <= 5 ? 0.1 : 0;
-      return axisLayout(axis, [spans[side][0] - few, spans[side][1] + few], lengths[side], sideways === !side);
+      return axisLayout(
+        axis,
+        [spans[side][0] - few, spans[side][1] + few],
+        lengths[side],
+        sideways === !side,
+      );
     });
     if (!sideways) return { traces, hover, layout: { margin: MARGIN, xaxis: along, yaxis: against } };
-    return { traces: traces.map((trace) => ({ ...trace, x: trace.y, y: trace.x })), hover, layout: { margin: MARGIN, xaxis: against, yaxis: along } };
+    return {
+      traces: traces.map((trace) => ({ ...trace, x: trace.y, y: trace.x })),
+      hover,
+      layout: { margin: MARGIN, xaxis: against, yaxis: along },
+    };
   };
 }
 
@@ -148,10 +222,29 @@ function effectFigure({ lines, across, up }) {
   return (width, height) => {
     const traces = lines.flatMap(({ at, low, middle, high }, index) => {
       const color = LINE_COLOURS[index];
-      const means = { ...UNMARKED, x: at, y: middle, marker: { color, size: across.levels ? 8 : 5 }, line: { color, width: 2 } };
-      if (!across.levels) return [band([...at, ...[...at].reverse()], [...low, ...[...high].reverse()], color), { ...means, mode: "lines+markers" }];
-      const reach = { array: high.map((top, i) => top - middle[i]), arrayminus: low.map((foot, i) => middle[i] - foot) };
-      return [{ ...means, mode: "markers", error_y: { ...reach, symmetric: false, color: `${color}55`, thickness: 4, width: 0 } }];
+      const means = {
+        ...UNMARKED,
+        x: at,
+        y: middle,
+        marker: { color, size: across.levels ? 8 : 5 },
+        line: { color, width: 2 },
+      };
+      if (!across.levels)
+        return [
+          band([...at, ...[...at].reverse()], [...low, ...[...high].reverse()], color),
+          { ...means, mode: "lines+markers" },
+        ];
+      const reach = {
+        array: high.map((top, i) => top - middle[i]),
+        arrayminus: low.map((foot, i) => middle[i] - foot),
+      };
+      return [
+        {
+          ...means,
+          mode: "markers",
+          error_y: { ...reach, symmetric: false, color: `${color}55`, thickness: 4, width: 0 },
+        },
+      ];
     });
     const shares = up.shares && { tickvals: undefined, ticktext: undefined, tickformat: ".0%", nticks: 6 };
     const yaxis = { ...axisLayout({ ticks: [], labels: [], ...up }, up.range, height - 30, true), ...shares };

@@ -16,7 +16,8 @@ const fill = (element, ...children) => element.replaceChildren(...present(childr
 const quiet = (...children) => make("p", { class: "quiet" }, children);
 const separated = (parts, between) => parts.map((part, at) => (at ? [between, part] : part));
 const section = (id, heading, ...children) => make("section", { id }, make("h2", {}, heading), children);
-const definitions = (terms) => present(terms.map((term) => term && [make("dt", {}, term[0]), make("dd", {}, term.slice(1))]));
+const definitions = (terms) =>
+  present(terms.map((term) => term && [make("dt", {}, term[0]), make("dd", {}, term.slice(1))]));
 
 /** Text that may wrap after its underscores. */
 const breakable = (text) => text.split(/(?<=_)/).map((part) => [part, make("wbr", {})]);
@@ -47,5 +48,10 @@ function listingRow(fields, item, state) {
 function listing(fields, items, stateOf) {
   const headings = fields.map((field) => make("th", { class: field.kind, scope: "col" }, field.label));
   const rows = items.map((item) => listingRow(fields, item, stateOf(item)));
-  return make("table", { class: "listing" }, make("thead", {}, make("tr", {}, headings)), make("tbody", {}, rows));
+  return make(
+    "table",
+    { class: "listing" },
+    make("thead", {}, make("tr", {}, headings)),
+    make("tbody", {}, rows),
+  );
 }

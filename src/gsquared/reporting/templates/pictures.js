@@ -6,8 +6,10 @@ const CLEAR_TURN = 0.15; // of a line's range
 const STRAY_SHARE = 0.002;
 
 const total = (items, of) => items.reduce((sum, item) => sum + of(item), 0);
+const showsShare = ({ response }) => Boolean(response.discrete) && response.centres.length === 2;
 const rowsIn = (cells) => total(cells, (cell) => cell.count);
-const extent = (values) => values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
+const extent = (values) =>
+  values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
 
 /** Each cell has a bin of the predictor (`bin`), its place (`at`), the response's place and a count. */
 function pictureOf(pair) {
@@ -31,8 +33,18 @@ function pictureOf(pair) {
   for (const cell of cells) cell.at = predictor.centres[cell.bin];
   const bins = groupedBy(cells, "bin").sort((a, b) => a[0].at - b[0].at);
   const sizes = arrays.slices.subarray(firstSlice, firstSlice + arrays.slicesEach[number]);
-  const picture = { predictor, response, cells, bins, rows: rowsIn(cells), sideways: predictor.column === report.target };
-  return { ...picture, lines: response.levels ? [] : linesOf(picture, sizes, pair.related ? shapeOf(pair) : null) };
+  const picture = {
+    predictor,
+    response,
+    cells,
+    bins,
+    rows: rowsIn(cells),
+    sideways: predictor.column === report.target,
+  };
+  return {
+    ...picture,
+    lines: response.levels ? [] : linesOf(picture, sizes, pair.related ? shapeOf(pair) : null),
+  };
 }
 
 /** The fitted slices; or plain means, where the slices as drawn would not show the shape that is named. */
@@ -40,19 +52,38 @@ function linesOf(picture, sizes, shape) {
   const { bins, rows, predictor } = picture;
   const reach = 0.42 * Math.min(0.2, ...bins.slice(1).map((bin, at) => bin[0].at - bins[at][0].at));
   if (predictor.levels) return bins.map((bin) => lineThrough(bin, reach));
+  // A straight line through a share would run past 0 or 1.
+  if (showsShare(picture))
+    return [
+      joined(equalParts(picture, Math.min(Math.max(Math.round(rows / 30), 4), 2 * PARTS)).map(meanPoint)),
+    ];
   const strays = strayCells(bins, rows);
-  const slices = sliced(bins, sizes).map((slice) => slice.filter((cell) => !strays.has(cell))).filter((slice) => slice.length);
-  const fitted = slices.length > MOST_APART || bins.length === 2 ? [joined(slices.map((slice) => lineThrough(slice, 0)))] : slices.map((slice) => lineThrough(slice, reach));
-  if (showsShape(fitted.flatMap((line) => line.heights), shape, picture)) return fitted;
+  const slices = sliced(bins, sizes)
+    .map((slice) => slice.filter((cell) => !strays.has(cell)))
+    .filter((slice) => slice.length);
+  const fitted =
+    slices.length > MOST_APART || bins.length === 2
+      ? [joined(slices.map((slice) => lineThrough(slice, 0)))]
+      : slices.map((slice) => lineThrough(slice, reach));
+  if (
+    showsShape(
+      fitted.flatMap((line) => line.heights),
+      shape,
+      picture,
+    )
+  )
+    return fitted;
   return [joined(equalParts(picture, shape === "oscillating" ? 2 * PARTS : PARTS).map(meanPoint))];
 }
 
 function showsShape(heights, shape, picture) {
   const [dip, peak] = turnsIn(heights);
   const [rise, [low, high]] = [heights.at(-1) - heights[0], extent(heights)];
-  if (shape === "increasing" || shape === "decreasing") return (shape === "increasing" ? rise : -rise) > Math.max(dip, peak);
+  if (shape === "increasing" || shape === "decreasing")
+    return (shape === "increasing" ? rise : -rise) > Math.max(dip, peak);
   if (shape === "oscillating") return Math.min(dip, peak) > CLEAR_TURN * (high - low);
-  if (shape === "U or hump") return { 1: peak, 0: Math.max(dip, peak), "-1": dip }[turnOf(picture)] > CLEAR_TURN * (high - low);
+  if (shape === "U or hump")
+    return { 1: peak, 0: Math.max(dip, peak), "-1": dip }[turnOf(picture)] > CLEAR_TURN * (high - low);
   return true;
 }
 
@@ -61,7 +92,8 @@ function strayCells(bins, rows) {
   const strays = new Set();
   for (const inwards of [bins, [...bins].reverse()]) {
     let held = 0;
-    for (const bin of inwards) if ((held += rowsIn(bin)) <= STRAY_SHARE * rows) bin.forEach((cell) => strays.add(cell));
+    for (const bin of inwards)
+      if ((held += rowsIn(bin)) <= STRAY_SHARE * rows) bin.forEach((cell) => strays.add(cell));
   }
   return strays;
 }
@@ -111,14 +143,20 @@ function lineThrough(cells, reach) {
 
 function meanPoint(cells) {
   const height = meanOf(cells, (cell) => cell.height);
-  return { places: [meanOf(cells, (cell) => cell.at)], heights: [height], sds: [Math.sqrt(meanOf(cells, (cell) => (cell.height - height) ** 2))] };
+  return {
+    places: [meanOf(cells, (cell) => cell.at)],
+    heights: [height],
+    sds: [Math.sqrt(meanOf(cells, (cell) => (cell.height - height) ** 2))],
+  };
 }
 
-const joined = (lines) => Object.fromEntries(["places", "heights", "sds"].map((part) => [part, lines.flatMap((line) => line[part])]));
+const joined = (lines) =>
+  Object.fromEntries(["places", "heights", "sds"].map((part) => [part, lines.flatMap((line) => line[part])]));
 
 /** The cells, in runs of bins with about equally many rows. */
 function equalParts({ bins, rows }, count) {
   const parts = [];
+  if (bins.length <= Math.min(count, 3)) return bins;
   let before = 0;
   for (const bin of bins) {
     (parts[Math.floor((count * (before + rowsIn(bin) / 2)) / rows)] ??= []).push(...bin);
@@ -129,7 +167,12 @@ function equalParts({ bins, rows }, count) {
 
 /** The depth of the deepest dip, and the height of the highest peak, between values on both sides. */
 function turnsIn(heights) {
-  const depth = (values) => Math.max(...values.map((value, at) => Math.min(Math.max(...values.slice(0, at + 1)), Math.max(...values.slice(at))) - value));
+  const depth = (values) =>
+    Math.max(
+      ...values.map(
+        (value, at) => Math.min(Math.max(...values.slice(0, at + 1)), Math.max(...values.slice(at))) - value,
+      ),
+    );
   return [depth(heights), depth(heights.map((height) => -height))];
 }
 

@@ -19,7 +19,8 @@ async function unpackedCounts({ width, bytes }) {
   if (width === 1) return planes;
   const counts = new Uint32Array(planes.length / width);
   for (let plane = 0; plane < width; plane++) {
-    for (let at = 0; at < counts.length; at++) counts[at] |= planes[plane * counts.length + at] << (8 * plane);
+    for (let at = 0; at < counts.length; at++)
+      counts[at] |= planes[plane * counts.length + at] << (8 * plane);
   }
   return counts;
 }
@@ -45,7 +46,9 @@ async function unpackContents() {
   }));
   for (const pair of pairs) pairByEnds.set(endsOf(pair), pair);
   const arrays = report.pictures.arrays;
-  await Promise.all(Object.keys(arrays).map(async (name) => (arrays[name] = await unpackedCounts(arrays[name]))));
+  await Promise.all(
+    Object.keys(arrays).map(async (name) => (arrays[name] = await unpackedCounts(arrays[name]))),
+  );
   let [place, firstCell, firstSlice] = [0, 0, 0];
   arrays.pairGaps.forEach((gap, number) => {
     pairs[(place += gap)].stored = { number, firstCell, firstSlice };
@@ -61,5 +64,6 @@ async function unpackLibrary() {
 const hasColumn = (name) => Boolean(report.pairs) && name in report.pairs.columns;
 const valueOf = (pair, name) => report.pairs.columns[name]?.[pair.place] ?? null;
 const otherThan = (column, pair) => (pair.x === column ? pair.y : pair.x);
-const driverOf = (ends) => report.drivers?.find(({ column }) => endsOf({ x: column, y: report.target }) === endsOf(ends));
+const driverOf = (ends) =>
+  report.drivers?.find(({ column }) => endsOf({ x: column, y: report.target }) === endsOf(ends));
 const hasCodes = (pair) => Boolean(report.columns[pair.x].codes || report.columns[pair.y].codes);

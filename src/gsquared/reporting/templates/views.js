@@ -1,35 +1,69 @@
-// The address says which view is shown, so that every view has a link and Back returns to it.
+// The views of one pair, one column and one shape.
 
-const currentState = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 const heading = (...children) => make("h2", { class: "headline", tabindex: -1 }, children);
-const pageTitle = document.title;
 
 function absent(name) {
-  return [heading("There is no such column"), make("p", {}, `This report has no column called ${quoted(name)}.`)];
+  return [
+    heading("There is no such column"),
+    make("p", {}, `This report has no column called ${quoted(name)}.`),
+  ];
 }
 
 function pairFacts(pair) {
   const [forward, backward] = report.target === null ? [null] : bothWays(pair);
   const value = (name) => valueOf(pair, name);
-  const figure = (name, label, meaning) => value(name) !== null && [label, make("b", {}, decimal(value(name))), meaning];
+  const figure = (name, label, meaning) =>
+    value(name) !== null && [label, make("b", {}, decimal(value(name))), meaning];
   const other = otherThan(report.target, pair);
   const bound = pair.bound ? " These are upper bounds: the true values may be far smaller." : "";
   return [
-    ["Strength", strength(pair.statistic, report.tested && !pair.related ? null : undefined), make("div", { class: "quiet" }, capital(strengthMeaning()))],
+    [
+      "Strength",
+      strength(pair.statistic, report.tested && !pair.related ? null : undefined),
+      make("div", { class: "quiet" }, capital(strengthMeaning())),
+    ],
     forward !== null && [
       "Which way",
-      [named(other), ` explains ${decimal(forward)} of `, named(report.target), ", and ", named(report.target), ` explains ${decimal(backward)} of `, named(other), "."],
-      runsBackwards(pair) && make("span", { class: "caution" }, `It ${BACKWARDS}, so it is a poorer predictor than its strength suggests.`),
+      [
+        named(other),
+        ` explains ${decimal(forward)} of `,
+        named(report.target),
+        ", and ",
+        named(report.target),
+        ` explains ${decimal(backward)} of `,
+        named(other),
+        ".",
+      ],
+      runsBackwards(pair) &&
+        make(
+          "span",
+          { class: "caution" },
+          `It ${BACKWARDS}, so it is a poorer predictor than its strength suggests.`,
+        ),
     ],
     figure("pairwise", "Unadjusted", ` is the strength without allowing for ${report.given}.`),
-    !hasCodes(pair) && figure("r2", "Straight line", " is the part of the strength that one straight line through the ranks captures (r²)."),
+    !hasCodes(pair) &&
+      figure(
+        "r2",
+        "Straight line",
+        " is the part of the strength that one straight line through the ranks captures (r²).",
+      ),
     ...report.measure.others.map((name) => figure(name, name, "")),
     value("x_columns") && ["Leading columns", `${value("x_columns")}; ${value("y_columns")}`],
     ["Rows", `${whole(pair.n)} of ${whole(report.rows)}`],
     value("pvalue") !== null && [
       "Evidence",
-      ["p-value ", exactChance(value("pvalue"), pair.bound), ", q-value ", exactChance(value("qvalue"), pair.bound)],
-      make("div", { class: "quiet" }, `The p-value is how often unrelated columns would score this high. The q-value allows for having tried ${counted(report.totals.scored, "pair")}.${bound}`),
+      [
+        "p-value ",
+        exactChance(value("pvalue"), pair.bound),
+        ", q-value ",
+        exactChance(value("qvalue"), pair.bound),
+      ],
+      make(
+        "div",
+        { class: "quiet" },
+        `The p-value is how often unrelated columns would score this high. The q-value allows for having tried ${counted(report.totals.scored, "pair")}.${bound}`,
+      ),
     ],
   ];
 }
@@ -39,14 +73,24 @@ function searchFacts(ends) {
   const direct = linkByEnds.get(endsOf(ends));
   const driver = driverOf(ends);
   return [
-    direct && ["Direct link", `No other columns explain it away. With them held level it is ${strengthWord(direct.statistic)} (${decimal(direct.statistic)}), and its shape is ${linkShape(direct)}.`],
-    driver && ["As a driver", `Beyond the drivers above it, it explains ${percent(driver.gain)} more.`, driverRemarks(driver), driver.picture && make("figure", { class: "effect" }, effectPicture(driver), quiet(effectKey(driver)))],
+    direct && [
+      "Direct link",
+      `No other columns explain it away. With them held level it is ${strengthWord(direct.statistic)} (${decimal(direct.statistic)}), and its shape is ${linkShape(direct)}.`,
+    ],
+    driver && [
+      "As a driver",
+      `Beyond the drivers above it, it explains ${percent(driver.gain)} more.`,
+      driverRemarks(driver),
+      driver.picture && make("figure", { class: "effect" }, effectPicture(driver), quiet(effectKey(driver))),
+    ],
   ];
 }
 
 function whyNoPicture(pair) {
   if (report.columns[pair.x].set || report.columns[pair.y].set) return "Sets of columns have no pictures.";
-  const limit = report.undrawn ? `To keep this file small, ${counted(report.undrawn, "pair")} have no picture. Nor has a` : "There is no picture of a";
+  const limit = report.undrawn
+    ? `To keep this file small, ${counted(report.undrawn, "pair")} have no picture. Nor has a`
+    : "There is no picture of a";
   return `${limit} pair whose picture would single out one or two rows.`;
 }
 
@@ -57,7 +101,9 @@ function pictureKey(picture, pair) {
     showsShare(picture) && SHARE_KEY,
     picture.sideways && " Here the average is taken across the page, at each height.",
     " Values are rounded into ranges, and the most extreme are drawn at the edge.",
-    sampled ? ` It shows a random ${whole(picture.rows)} of the rows.` : picture.rows < pair.n && ` It shows ${whole(picture.rows)} of the rows.`,
+    sampled
+      ? ` It shows a random ${whole(picture.rows)} of the rows.`
+      : picture.rows < pair.n && ` It shows ${whole(picture.rows)} of the rows.`,
   );
 }
 
@@ -65,19 +111,56 @@ function pairView(state) {
   const [x, y] = [state.x, state.y].map((name) => columnByName.get(name));
   if (x === undefined || y === undefined) return absent((x === undefined ? state.x : state.y) ?? "");
   const pair = pairByEnds.get(endsOf({ x, y }));
-  const onward = make("p", { class: "onward" }, "All that is related to ", columnLink(x), ", or to ", columnLink(y), ".");
-  const facts = (terms) => make("dl", { class: "terms facts" }, definitions([...terms, ...searchFacts({ x, y })]));
-  if (!pair) return [heading(named(x), " and ", named(y), " are not among this page’s pairs."), make("p", {}, leftOutText()), facts([]), onward];
+  const onward = make(
+    "p",
+    { class: "onward" },
+    "All that is related to ",
+    columnLink(x),
+    ", or to ",
+    columnLink(y),
+    ".",
+  );
+  const facts = (terms) =>
+    make("dl", { class: "terms facts" }, definitions([...terms, ...searchFacts({ x, y })]));
+  if (!pair)
+    return [
+      heading(named(x), " and ", named(y), " are not among this page’s pairs."),
+      make("p", {}, leftOutText()),
+      facts([]),
+      onward,
+    ];
   const picture = pictureOf(pair);
   const sentence = heading(sentenceOn(pair, picture));
   sentence.classList.add("sentence");
   if (pair.statistic === null) return [sentence, onward];
-  const codes = [x, y].filter((column) => report.columns[column].codes).map((column) => ["The whole numbers in ", named(column), " look like codes, so they are drawn as groups. The strength treats them as amounts."]);
+  const codes = [x, y]
+    .filter((column) => report.columns[column].codes)
+    .map((column) => [
+      "The whole numbers in ",
+      named(column),
+      " look like codes, so they are drawn as groups. The strength treats them as amounts.",
+    ]);
   const doubts = [...(valueOf(pair, "note")?.split("; ") ?? []).map((note) => `${capital(note)}.`), ...codes];
   return [
     sentence,
-    doubts.length > 0 && make("ul", { class: "doubts" }, doubts.map((doubt) => make("li", {}, doubt))),
-    make("div", { class: "pair" }, make("figure", {}, picture ? [pairPicture(pair, picture, true), pictureKey(picture, pair)] : make("p", {}, whyNoPicture(pair))), facts(pairFacts(pair))),
+    doubts.length > 0 &&
+      make(
+        "ul",
+        { class: "doubts" },
+        doubts.map((doubt) => make("li", {}, doubt)),
+      ),
+    make(
+      "div",
+      { class: "pair" },
+      make(
+        "figure",
+        {},
+        picture
+          ? [pairPicture(pair, picture, true), pictureKey(picture, pair)]
+          : make("p", {}, whyNoPicture(pair)),
+      ),
+      facts(pairFacts(pair)),
+    ),
     onward,
   ];
 }
@@ -86,7 +169,11 @@ function pairView(state) {
 function leadingPictures(found, column) {
   const fewest = Math.min(30, report.rows / 2);
   const onCodes = (pair) => [pair.x, pair.y].some((each) => each !== column && report.columns[each].codes);
-  return gallery(found.filter((pair) => pair.related && pair.stored && !pair.thin && pair.n >= fewest && !onCodes(pair)).slice(0, 4));
+  return gallery(
+    found
+      .filter((pair) => pair.related && pair.stored && !pair.thin && pair.n >= fewest && !onCodes(pair))
+      .slice(0, 4),
+  );
 }
 
 function columnView(state) {
@@ -94,128 +181,50 @@ function columnView(state) {
   if (column === undefined) return absent(state.column);
   const { found } = pairsFor({ column: state.column });
   const related = found.filter((pair) => pair.related);
-  const counts = Object.fromEntries(Object.keys(SHAPES).map((shape) => [shape, related.filter((pair) => pair.shape === shape).length]));
+  const counts = Object.fromEntries(
+    Object.keys(SHAPES).map((shape) => [shape, related.filter((pair) => pair.shape === shape).length]),
+  );
   const partial = total(pairs, (pair) => pair.related) < report.totals.discoveries;
-  const count = related.length ? `${partial ? "at least " : ""}${counted(related.length, "column")}` : `no column${partial ? " on this page" : ""}`;
+  const count = related.length
+    ? `${partial ? "at least " : ""}${counted(related.length, "column")}`
+    : `no column${partial ? " on this page" : ""}`;
   const cluster = report.clusters.find((each) => each.includes(column))?.filter((each) => each !== column);
   const direct = [...linkByEnds.values()].filter((each) => each.x === column || each.y === column);
   const aside = report.target !== null && column !== report.target;
-  const verdict = aside ? [related.length ? " is related to " : " was not found to be related to ", named(report.target), "."] : ` is related to ${count}.`;
+  const verdict = aside
+    ? [related.length ? " is related to " : " was not found to be related to ", named(report.target), "."]
+    : ` is related to ${count}.`;
   return [
     heading(named(column), report.tested && verdict),
     aside && quiet("This report sets each column against ", named(report.target), " only."),
     make("p", { class: "chips" }, shapeChips(counts, { column: state.column })),
-    cluster && make("div", { class: "aside" }, "It says much the same as:", make("ul", { class: "clusters" }, clusterItem(cluster))),
-    direct.length > 0 && make("p", { class: "aside" }, "No other columns explain away its links with ", separated(direct.map((each) => link(pairState(each), breakable(nameOf(otherThan(column, each))))), ", "), "."),
+    cluster &&
+      make(
+        "div",
+        { class: "aside" },
+        "It says much the same as:",
+        make("ul", { class: "clusters" }, clusterItem(cluster)),
+      ),
+    direct.length > 0 &&
+      make(
+        "p",
+        { class: "aside" },
+        "No other columns explain away its links with ",
+        separated(
+          direct.map((each) => link(pairState(each), breakable(nameOf(otherThan(column, each))))),
+          ", ",
+        ),
+        ".",
+      ),
     leadingPictures(state.shape ? found.filter((pair) => pair.shape === state.shape) : found, column),
   ];
 }
 
 function listView(state) {
-  if (!Object.hasOwn(SHAPES, state.shape ?? "")) return heading(state.show === "direct" ? "Directly linked pairs, each as it is by itself" : "All pairs");
-  return [heading(`${capital(state.shape)}: ${SHAPES[state.shape]}`), leadingPictures(pairsFor({ shape: state.shape }).found)];
+  if (!Object.hasOwn(SHAPES, state.shape ?? ""))
+    return heading(state.show === "direct" ? "Directly linked pairs, each as it is by itself" : "All pairs");
+  return [
+    heading(`${capital(state.shape)}: ${SHAPES[state.shape]}`),
+    leadingPictures(pairsFor({ shape: state.shape }).found),
+  ];
 }
-
-const viewOf = (state) => (state.x ? pairView : state.column ? columnView : state.view === "pairs" ? listView : null);
-
-function showDetail(state) {
-  const view = viewOf(state);
-  discardCharts(byId("detail"));
-  fill(byId("detail"), view?.(state));
-  byId("summary").hidden = byId("settings").hidden = Boolean(view);
-  byId("detail").hidden = !view;
-  document.title = view ? `${byId("detail").firstChild.textContent} · ${pageTitle}` : pageTitle;
-}
-
-function show() {
-  const state = currentState();
-  const view = viewOf(state);
-  showDetail(state);
-  byId("pairs").hidden = view === pairView || (view === columnView && !columnByName.has(state.column));
-  byId("pairs-heading").textContent = view ? "" : "Pair by pair";
-  byId("reminder")?.toggleAttribute("hidden", !view);
-  byId("to-summary").ariaCurrent = view ? null : "page";
-  byId("to-pairs").ariaCurrent = view === listView ? "page" : null;
-  byId("column").value = "";
-  if (!byId("pairs").hidden) showTable(state);
-  returnToPlace(state, view);
-  setTimeout(redrawResized);
-}
-
-function returnToPlace(state, view) {
-  const { top, address, nth } = history.state ?? {};
-  const left = linksTo(address)[nth];
-  (left ?? (view && byId("detail").firstChild))?.focus({ preventScroll: true });
-  if (top === undefined && !view && (state.q || state.shape || state.sort)) byId("pairs").scrollIntoView();
-  else scrollTo(0, top ?? 0);
-}
-
-const linksTo = (address) => [...document.links].filter((each) => each.getAttribute("href") === address && each.offsetParent);
-
-function rememberPlace(anchor) {
-  const address = anchor?.getAttribute("href");
-  history.replaceState({ top: scrollY, address, nth: linksTo(address).indexOf(anchor) }, "");
-}
-
-function go(address, anchor) {
-  rememberPlace(anchor);
-  if (address !== location.hash) history.pushState(null, "", address);
-  else history.replaceState(null, "");
-  show();
-}
-
-/** A change to the table alone, which does not add a step for Back. */
-function amend(changes) {
-  history.replaceState(null, "", addressOf({ ...currentState(), ...changes }));
-  const state = currentState();
-  if ("shape" in changes || "show" in changes) showDetail(state);
-  showTable(state);
-  setTimeout(drawShown);
-}
-
-function pickColumn(event) {
-  event.preventDefault();
-  const text = byId("column").value;
-  const alike = report.columns.map(({ name }) => name).filter((name) => folded(name).includes(folded(text)));
-  const name = columnByName.has(text) ? text : alike.length === 1 ? alike[0] : alike.find((each) => folded(each) === folded(text));
-  if (text) go(addressOf(name ? { column: name } : { view: "pairs", q: text }));
-}
-
-function listen() {
-  history.scrollRestoration = "manual";
-  addEventListener("popstate", show);
-  addEventListener("beforeunload", () => rememberPlace());
-  addEventListener("resize", redrawResized);
-  document.addEventListener("click", (event) => {
-    const anchor = event.target.closest("a[href^='#']");
-    if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey) return;
-    event.preventDefault();
-    go(anchor.getAttribute("href"), anchor);
-  });
-  byId("picker").addEventListener("submit", pickColumn);
-  byId("column").addEventListener("input", (event) => {
-    // A choice from the list, unlike typing, is final.
-    if (event.inputType === undefined || event.inputType === "insertReplacementText") pickColumn(event);
-  });
-  addEventListener("beforeprint", () => {
-    const closed = [...document.querySelectorAll("details:not([open])")];
-    for (const each of closed) each.open = true;
-    addEventListener("afterprint", () => closed.forEach((each) => (each.open = false)), { once: true });
-    drawShown(true);
-  });
-}
-
-async function start() {
-  byId("waiting").textContent = window.DecompressionStream ? "Opening…" : "This page needs a browser from mid-2023 or later.";
-  await unpackContents();
-  byId("column-names").append(...report.columns.map(({ name }) => make("option", { value: name })));
-  prepareSummary();
-  prepareTable();
-  listen();
-  byId("waiting").remove();
-  show();
-  await unpackLibrary();
-  drawShown();
-}
-
-start();
