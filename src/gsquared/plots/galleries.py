@@ -74,6 +74,7 @@ def gallery(
     list of matplotlib.axes.Axes
     """
     require_count("top", top)
+    pairs = pairs if hasattr(pairs, "columns") else list(pairs)
     chosen = _first(pairs, top if ax is None else min(top, np.size(ax)))
     if not 0 < len(chosen) <= _MOST_PANELS:
         raise ValueError(f"A gallery takes 1 to {_MOST_PANELS} scored pairs, and there are {len(chosen)}.")
@@ -86,7 +87,7 @@ def gallery(
     if against is not None:
         second = as_table(against, keep=ys, missing=None if isinstance(missing, dict) else missing)
     given, time, subject = (_columns_named(role, first) for role in roles)
-    measure, target = G2(**options), _target_side(pairs, chosen)
+    measure, target = G2(**options), _target_side(pairs)
 
     def sliced_pair(each: _Listed) -> Sliced:
         x, y = first.take([locate(each.x, first.names)]), second.take([locate(each.y, second.names)])
@@ -135,15 +136,15 @@ def _names_in(role: Any) -> list[str]:
     )
 
 
-def _target_side(pairs: Any, chosen: list[_Listed]) -> int | None:
+def _target_side(pairs: Any) -> int | None:
     """A screen against a target has it as y throughout, and says how much each side explains the other."""
-    same_y = len({each.y for each in chosen}) == 1
-    return 1 if same_y and (len(chosen) > 1 or ONE_WAY[0] in getattr(pairs, "columns", ())) else None
+    ys = [each.y for each in _first(pairs, _MOST_PANELS)]
+    return 1 if len(set(ys)) == 1 and (len(ys) > 1 or ONE_WAY[0] in getattr(pairs, "columns", ())) else None
 
 
 def _first(pairs: Any, count: int) -> list[_Listed]:
     if not hasattr(pairs, "columns"):
-        return [_Listed(x, y) for x, y in list(pairs)[:count]]
+        return [_Listed(x, y) for x, y in pairs[:count]]
     if not {"x", "y"} <= set(pairs.columns):
         raise ValueError("pairs must be the result of screen, with its columns x and y, or a list of names.")
     head = pairs.head(count)
