@@ -204,7 +204,8 @@ def test_covariates_and_lags_are_in_the_sentence_and_the_picture(reader, write, 
     reader.open(write({"late": np.roll(x, 3) + noise / 4, "early": x}, lags=5)[0])
     assert reader.column("Lag") == ["-3"]
     assert (
-        reader.click("#table tbody a").text("#detail h2").endswith("higher, with early leading by 3 steps.")
+        reader.click("#table tbody a").text("#detail h2")
+        == "As early rises, late tends to be higher, with early leading by 3 steps."
     )
     assert reader.lines()[-1, 1] > reader.lines()[0, 1] + 0.6 and "3 steps earlier" in reader.text(
         "#detail figure"

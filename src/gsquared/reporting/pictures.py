@@ -150,6 +150,10 @@ class _Drawing:
             if measure is not self._measure:
                 described = measure.describe(measure.prepare(block), pairs)
             along_y = sliced_along_y(measure, block, pairs, described, target)
+            if target is None:
+                # The series that leads reads best as the predictor.
+                either_way = np.isin(some.details.get("shape", NONE), _SAME_EITHER_WAY)
+                along_y = np.where(either_way & (some.lag != 0), some.lag < 0, along_y)
             yield places, block, pairs, self._groups_first(some, along_y)
 
     def _residuals(self, scores: PairScores) -> Iterator[tuple[Ints, Block, Pairs, Flags]]:

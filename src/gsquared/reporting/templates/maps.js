@@ -178,7 +178,7 @@ function networkChart({ links, drawn, places }) {
     6 * Math.min(Math.max(...nodes.map((node) => nameOf(node).length)), 21),
     nodes.length > 8 ? 80 : 50,
   );
-  element.style = `aspect-ratio:${width / height};--least:${Math.round(perLink * width)}px;max-width:${Math.round(Math.max(nodes.length > 8 ? 170 : 120, 1.4 * perLink) * width)}px`;
+  element.style = `aspect-ratio:${width / height};--least:${Math.round((nodes.length > 16 ? 1 : 0.7) * perLink * width)}px;max-width:${Math.round(Math.max(nodes.length > 8 ? 170 : 120, 1.4 * perLink) * width)}px`;
   const kinds = Object.keys(LINK_COLOURS).filter((kind) => shown.some((each) => linkKind(each) === kind));
   return [
     make("div", { class: "network" }, element),

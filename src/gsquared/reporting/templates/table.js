@@ -66,6 +66,8 @@ function pairFields(fixed) {
   const shapes = Object.entries(SHAPES)
     .filter(([shape]) => report.shapeCounts[shape])
     .map(([shape, meaning]) => `${capital(shape)}: ${meaning}.`);
+  if (report.columns.some((column) => column.codes))
+    shapes.push("Differs by code: one column’s numbers look like labels, so the pair has no direction.");
   const classes = hasColumn("classes")
     ? " A class in brackets, such as (paid=Yes), is the one whose share rises or falls."
     : "";
