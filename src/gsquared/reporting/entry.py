@@ -32,6 +32,13 @@ def report(
     -------
     frame
         What `screen` returns.
+
+    Examples
+    --------
+    >>> import gsquared as gs
+    >>> found = gs.report(gs.example(), "report.html", title="Seattle weather")
+    >>> found.select("x", "y").row(0)
+    ('temp_max', 'temp_min')
     """
     check_output(path, (".html", ".htm"), table, *map(options.get, ("against", "groups", "metadata")))
     command = as_python_call(table, options if target is None else {"target": target} | options)
