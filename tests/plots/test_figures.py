@@ -193,3 +193,10 @@ def test_transforms_are_drawn_against_their_variables(rng):
     assert both.lines[0].get_ydata() == pytest.approx(fit.transforms.y, abs=0.1)
     with pytest.raises(ValueError, match="Give the data"):
         plots.transforms(ace(X, X[:, 0]))
+
+
+def test_a_gallery_draws_whether_a_column_is_missing(rng):
+    y = rng.normal(size=200)
+    table = {"y": y, "gappy": np.where(y > 0.5, np.nan, rng.normal(size=200))}
+    first = gs.plots.gallery(table, gs.screen(table, "y", missingness=True))[0]
+    assert first.get_xlabel() == "gappy is missing"

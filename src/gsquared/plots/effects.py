@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from gsquared.api import searches
 from gsquared.io.writing import atomic_path
-from gsquared.measures.shapes import SHAPES, SPREAD_ONLY
+from gsquared.measures.shapes import OSCILLATING, SHAPES, SPREAD_ONLY
 from gsquared.numerics.arrays import Floats
 from gsquared.plots.effect_rows import EffectRows, Line, TargetAxis, binned_means
 from gsquared.plots.fonts import lettered
@@ -105,7 +105,10 @@ def draw_effect(ax: Axes, result: DriversResult, driver: Driver) -> tuple[str, s
             ax.fill_between(
                 at, placed(mean - sd), placed(mean + sd), color=colour, alpha=0.2, linewidth=0, zorder=2
             )
-        if not effect.groups and across.kind != "levels":
+        if not effect.groups and across.kind != "levels" and driver.shape != SHAPES[OSCILLATING]:
+            # Fast waves in the fit would be read as real.
+            at, mean, *_ = binned_means(across, fitted[0], rows)
+        elif not effect.groups and across.kind != "levels":
             at, mean = across.places, np.bincount(across.level_of, fitted[0]) / np.bincount(across.level_of)
             # A curve is a guess where only a few rows hold it.
             low, high = np.quantile(across.positions, [3 * _TAIL, 1 - 3 * _TAIL], method="nearest")

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from gsquared.api.inputs import complete_pair
 from gsquared.dataset.building import pair_dataset
+from gsquared.dataset.missingness import SUFFIX, with_indicators
 from gsquared.dataset.options import RowOptions
 from gsquared.io.reading import as_table
 from gsquared.measures.g2.measure import G2
@@ -83,7 +84,11 @@ def gallery(
         chosen = [each._replace(shape=None) for each in chosen]
     xs, ys, roles = [each.x for each in chosen], [each.y for each in chosen], (given, time, subject)
     kept = xs + ys * (against is None) + [name for role in roles for name in _names_in(role)]
-    first = second = as_table(table, keep=kept, types=types, missing=missing, layer=layer)
+    gaps = [name for name in kept if str(name).endswith(SUFFIX)]
+    first = as_table(
+        table, keep=[n for n in kept if n not in gaps], types=types, missing=missing, layer=layer
+    )
+    first = second = first if set(gaps) <= set(first.names) else with_indicators(first)
     if against is not None:
         second = as_table(against, keep=ys, missing=None if isinstance(missing, dict) else missing)
     given, time, subject = (_columns_named(role, first) for role in roles)

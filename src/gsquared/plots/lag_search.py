@@ -40,7 +40,9 @@ def lags(result: IndependenceResult, *, ax: Axes | None = None) -> Axes:
     leader = (
         "Together in time" if not result.lag else f"{x if result.lag > 0 else y} leads by {abs(result.lag)}"
     )
-    set_title(
-        ax, f"{leader if result.pvalue <= DISCOVERY_LEVEL else 'No lag stands out'}:  p = {result.pvalue:.2g}"
-    )
+    if result.pvalue > DISCOVERY_LEVEL:
+        leader = "No lag stands out"
+    elif pvalues.min() > DISCOVERY_LEVEL / len(steps):
+        leader = "Related over several lags"
+    set_title(ax, f"{leader}:  p = {result.pvalue:.2g}")
     return ax

@@ -127,7 +127,8 @@ function networkSection() {
     "links",
     "Direct links",
     quiet(
-      `Many pairs are related only through a third column. A direct link is one that no other columns explain away, and there ${network.count === 1 ? "is" : "are"} ${whole(network.count)}. `,
+      "Many pairs are related only through a third column. A direct link is one that no other columns explain away. ",
+      `Leaving out the faintest, there ${network.count === 1 ? "is" : "are"} ${whole(network.count)}. `,
       network.drawn.length < network.count &&
         `The picture has the strongest ${network.drawn.length}${network.drawn.at(-1) >= network.drawn.length ? " that join three columns or more" : ""}. `,
       report.clusters.length > 0 && "One column stands for each group of near-duplicates.",
