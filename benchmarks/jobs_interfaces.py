@@ -59,6 +59,9 @@ def start_up(folder):
     example = *COMMAND, "screen", "--example"
     yield Race("the example, first run", Process(*example, runs=1, NUMBA_CACHE_DIR=str(folder / "cold")))
     yield Race("the example, once compiled", Process(*example))
+    for question in "screen --given temp_max", "screen --lags 7", "drivers --target wind", "network":
+        yield Race(f"the example, {question}", Process(*COMMAND, *question.split(), "--example"))
+    yield Race("the example, screen --report", Process(*example, "--report", folder / "report.html"))
     for name in "pearson", "g2", "cdc":
         code = f"import gsquared; gsquared.score(range(99), range(99), {name!r})"
         first = Process(sys.executable, "-c", code, runs=1, NUMBA_CACHE_DIR=str(folder / name))
