@@ -1,20 +1,20 @@
-"""Measure how well the p-values and intervals hold, and print the tables of docs/p-values.md.
+"""Measure how well the p-values and intervals hold, and print the tables of docs/calibration.md.
 
 python scripts/calibrate.py rates [MEASURE]   false-positive rates over n and kinds of column
 python scripts/calibrate.py values [MEASURE]  the same for the measures that see values, not ranks
 python scripts/calibrate.py deep [ROWS]       the far tail of G-squared's shipped table
 python scripts/calibrate.py deep_ties [ROWS]  the far tail for tied columns, and likewise: exact, power_ties
-python scripts/calibrate.py sieve             the pairs that the sieve misses (docs/large-runs.md)
+python scripts/calibrate.py sieve             the pairs that the sieve misses
 python scripts/calibrate.py structure         block_size and strata
 python scripts/calibrate.py intervals         coverage of the confidence interval
 python scripts/calibrate.py grid              what G-squared's grid of cuts loses (docs/g-squared.md)
-python scripts/calibrate.py classes           independent categories and flags (docs/g-squared.md)
+python scripts/calibrate.py classes           independent categories and flags
 python scripts/calibrate.py mean              the test of the mean alone (docs/g-squared.md)
 python scripts/calibrate.py shuffles FILE     discoveries in a table whose columns are shuffled
-python scripts/calibrate.py series [TRIALS]   unrelated series (docs/series-and-subjects.md), and likewise:
+python scripts/calibrate.py series [TRIALS]   unrelated series, and likewise:
                                               power, panels, copies, independent, series_peers, sorted_tables,
                                               series_intervals, subjects SAMPLES METADATA
-python scripts/calibrate.py given [SCREENS]   tests given covariates (docs/covariates.md), and likewise:
+python scripts/calibrate.py given [SCREENS]   tests given covariates, and likewise:
                                               given_real, given_series, given_power, given_counts FILE
 """
 

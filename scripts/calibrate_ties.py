@@ -1,4 +1,4 @@
-"""The checks of calibrate.py for tied columns and for the sieve (docs/p-values.md)."""
+"""The checks of calibrate.py for tied columns and for the sieve (docs/calibration.md)."""
 
 import numpy as np
 from calibrate_rows import row
