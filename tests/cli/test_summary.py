@@ -102,7 +102,7 @@ def test_thin_evidence_does_not_headline(rng):
     rare[[20, 90, 170, 260]] = 1, 2, 3, 4
     result, found = findings(pl.DataFrame({"a": rare, "b": rare, "c": rng.normal(size=300)}))
     assert result.frame["shape"][0] == "near-duplicate" and found.duplicates == []
-    assert not len(result.overview.examples(None, 5))
+    assert not len(result.overview.examples(5))
 
 
 @pytest.mark.parametrize("seed", range(3))

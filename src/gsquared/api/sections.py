@@ -51,9 +51,8 @@ class Section:
 def leading_sections(findings: Findings, result: ScreenResult) -> list[Section]:
     """What comes before the ranked pairs."""
     sections = []
-    if findings.drivers and findings.drivers.drivers:
-        heading = f"What drives {findings.target}: each column adds to those above it."
-        sections.append(drivers_section(heading, findings.drivers.frame.drop("pvalue")))
+    if findings.target is not None and findings.drivers and findings.drivers.drivers:
+        sections.append(drivers_section(findings.target, findings.drivers.frame.drop("pvalue")))
     if findings.duplicates and findings.target is None:
         sections.append(_duplicates_section(findings.duplicates))
     if findings.network and len(links := findings.network.frame):
@@ -100,7 +99,7 @@ def pairs_section(
     return Section(heading, [_HEADINGS.get(name, name) for name in names], rows, [*footnotes, *remarks])
 
 
-def drivers_section(heading: str, frame: pl.DataFrame) -> Section:
+def drivers_section(target: str, frame: pl.DataFrame) -> Section:
     """Lists of names would crowd the table, so they follow it."""
     header = [
         name for name in ("column", "shape", "gain", "total", "alone", "pvalue") if name in frame.columns
@@ -116,7 +115,7 @@ def drivers_section(heading: str, frame: pl.DataFrame) -> Section:
         for record in records[:_LEADING]
         if record[field]
     ]
-    return Section(heading, header, rows, remarks)
+    return Section(f"What drives {target}: each column adds to those above it.", header, rows, remarks)
 
 
 def _duplicates_section(clusters: list[list[str]]) -> Section:

@@ -7,11 +7,6 @@ from gsquared.screening.overview import Overview
 STRENGTHS = {"very strong": 0.8, "strong": 0.5, "moderate": 0.25, "weak": 0.1, "very weak": 0.0}
 
 
-def strength_word(statistic: float) -> str:
-    """For a statistic on the scale of G-squared."""
-    return next((word for word, least in STRENGTHS.items() if statistic >= least), "very weak")
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

@@ -87,8 +87,7 @@ def drivers(
         terminal.note(f"Wrote {output}.")
     if sys.stdout.isatty():
         if found:
-            heading = f"What drives {name}: each column adds to those above it."
-            terminal.print_sections(drivers_section(heading, result.frame))
+            terminal.print_sections(drivers_section(name, result.frame))
     elif not output:
         terminal.pipe(result.frame)
     if plot and found:

@@ -12,7 +12,8 @@ from gsquared.measures.options import require_count, require_number
 from gsquared.measures.protocol import Measure
 from gsquared.numerics.arrays import Floats, Ints, Rows
 from gsquared.numerics.blas import on_one_blas_thread
-from gsquared.numerics.compiler import kernel, reordering_kernel
+from gsquared.numerics.compiler import kernel
+from gsquared.numerics.dot import dot
 from gsquared.numerics.matching import in_order_of, or_own_order
 from gsquared.numerics.ranks import mid_ranks
 from gsquared.numerics.shuffling import inverted
@@ -113,14 +114,6 @@ def _normal_draws(seed: int, features: int, width: int) -> Floats:
     return np.random.default_rng(seed).standard_normal((features, width + 1))
 
 
-@reordering_kernel
-def _dot(a: Floats, b: Floats) -> float:
-    total = 0.0
-    for row in range(len(a)):
-        total += a[row] * b[row]
-    return total
-
-
 @kernel
 def _orthonormalise(ranks: Floats, weights: Floats, vectors: Floats, counts: Ints) -> None:
     """Gram-Schmidt on each variable's features in turn, with the bases laid end to end."""
@@ -137,7 +130,7 @@ def _orthonormalise(ranks: Floats, weights: Floats, vectors: Floats, counts: Int
                 total += vector[row]
             for row in range(rows):
                 vector[row] -= total / rows
-            before = after = _dot(vector, vector)
+            before = after = dot(vector, vector)
             # What cancellation leaves is not yet orthogonal, so a feature that is kept goes through twice.
             for _ in range(2):
                 total = 0.0
@@ -147,10 +140,10 @@ def _orthonormalise(ranks: Floats, weights: Floats, vectors: Floats, counts: Int
                     vector[row] -= total / rows
                 for earlier in range(first, used):
                     basis = vectors[earlier]
-                    share = _dot(vector, basis)
+                    share = dot(vector, basis)
                     for row in range(rows):
                         vector[row] -= share * basis[row]
-                after = _dot(vector, vector)
+                after = dot(vector, vector)
                 if after <= _TOLERANCE**2 * before:
                     break
             if after > _TOLERANCE**2 * before:
@@ -183,4 +176,4 @@ def _multiply(
                 for row in range(len(moved)):
                     moved[row] = element(vector, matched[row])
                 for i in range(size[x]):
-                    products[pair, draw, i, j] = _dot(vectors[first[x] + i], moved)
+                    products[pair, draw, i, j] = dot(vectors[first[x] + i], moved)

@@ -148,7 +148,7 @@ class _Contents:
         if self._measure.has_shapes and overview.misses_much:
             missed = held.places_of(self._findings.missed)
         strongest = held.places_of(overview.strongest_distinct(2 * _HIGHLIGHTS))
-        strongest = strongest if len(strongest) else held.places_of(overview.examples(None, _HIGHLIGHTS))
+        strongest = strongest if len(strongest) else held.places_of(overview.examples(_HIGHLIGHTS))
         return missed, strongest[~np.isin(strongest, missed)][:_HIGHLIGHTS]
 
     def _first_of_each_kind(self, held: HeldPairs) -> list[int]:

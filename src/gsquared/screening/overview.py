@@ -22,7 +22,6 @@ from gsquared.numerics.arrays import Flags, Floats, Ints
 from gsquared.screening.pair_scores import THIN, PairScores
 from gsquared.screening.ranking import Ranking, Sort, capped
 from gsquared.screening.runner import Runner
-from gsquared.screening.selection import of_shapes
 from gsquared.tables.code_like import looks_like_codes, names_a_code
 from gsquared.tables.table import Kind
 
@@ -94,14 +93,9 @@ class Overview:
     def misses_much(self) -> bool:
         return bool((self._missed().statistic >= _WEAK).any())
 
-    def examples(self, shape: str | None, count: int, shown: PairScores | None = None) -> PairScores:
-        """The leading pairs of one shape, or of all. Those already `shown` give way, if there are others."""
-        pool = of_shapes(self.held, (shape,) if shape else ())
-        pool = pool.take(self.may_headline(pool))
-        if shown is not None:
-            fresh = ~np.isin(pool.identities, shown.identities)
-            pool = pool.take(fresh) if fresh.sum() >= count else pool
-        return self._varied(pool, _SORTS[shape is not None and SHAPES.index(shape) in _CURVED], count)
+    def examples(self, count: int) -> PairScores:
+        """The strongest pairs that may headline, with few columns in common."""
+        return self._varied(self.held.take(self.may_headline(self.held)), "statistic", count)
 
     def strongest_distinct(self, count: int) -> PairScores:
         """The strongest pairs outside the clusters, with one pair for any two clusters."""

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gsquared.numerics.arrays import Floats, Ints
-from gsquared.numerics.compiler import called_kernel, index, kernel, reordering_kernel
+from gsquared.numerics.compiler import called_kernel, index, kernel
+from gsquared.numerics.dot import dot
 
 _SPANNED = 1e-9  # a term with less than this share of its length left is in the model already
 _MOST_TERMS = 1000
@@ -169,14 +170,6 @@ def _fit(
     return size, left, worth
 
 
-@reordering_kernel
-def _dot(first: Floats, second: Floats) -> float:
-    total = 0.0
-    for at in range(len(first)):
-        total += first[at] * second[at]
-    return total
-
-
 @kernel
 def _gains(
     grams: Floats,
@@ -197,7 +190,7 @@ def _gains(
         first, count = starts[column], starts[column + 1] - starts[column]
         for j in range(count):
             for k in range(j + 1):
-                left = grams[offset + j * count + k] - _dot(overlaps[first + j], overlaps[first + k])
+                left = grams[offset + j * count + k] - dot(overlaps[first + j], overlaps[first + k])
                 gram[j * count + k] = gram[k * count + j] = left
             for response in range(len(all_cross)):
                 cross[response * count + j] = all_cross[response, first + j]
